@@ -1,0 +1,30 @@
+"""Array types, and the base of the one-row-an-object tables that the stages exchange."""
+
+from dataclasses import dataclass, fields
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.floating[Any]]
+Ints = NDArray[np.integer[Any]]
+Bools = NDArray[np.bool_]
+Names = NDArray[np.str_]
+Image = NDArray[np.uint8]
+
+_Rows = TypeVar("_Rows", bound="Rows")
+
+
+@dataclass(frozen=True)
+class Rows:
+    """A dataclass whose fields are all arrays of one length."""
+
+    def __len__(self) -> int:
+        return len(getattr(self, fields(self)[0].name))
+
+    def __getitem__(self: _Rows, which: Bools | Ints | slice) -> _Rows:
+        return type(self)(*(getattr(self, field.name)[which] for field in fields(self)))
+
+    def joined(self: _Rows, other: _Rows) -> _Rows:
+        names = (field.name for field in fields(self))
+        return type(self)(*(np.concatenate([getattr(self, n), getattr(other, n)]) for n in names))

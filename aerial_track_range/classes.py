@@ -1,0 +1,77 @@
+"""The kinds of object that are found, and how large they usually are."""
+
+import math
+from dataclasses import dataclass
+
+from aerial_track_range.errors import InputError
+
+
+@dataclass(frozen=True)
+class Body:
+    """A solid of one usual size, and its share of its class."""
+
+    length_m: float
+    width_m: float
+    height_m: float
+    share: float = 1.0
+
+
+@dataclass(frozen=True)
+class ObjectClass:
+    """`spread` is the relative standard deviation of size about each body."""
+
+    group: str
+    bodies: tuple[Body, ...]
+    spread: float = 0.1
+    airborne: bool = False
+
+    @property
+    def height_m(self) -> float:
+        return sum(body.height_m * body.share for body in self.bodies)
+
+
+_SALOON, _SUV, _PICKUP = (4.4, 1.8, 1.46), (4.6, 1.87, 1.68), (5.4, 1.95, 1.83)
+_VAN, _TRUCK = (5.2, 2.0, 2.1), (7.8, 2.45, 3.1)
+
+# A detector's label is only evidence of the body: what it calls a van is often a large car.
+CLASSES = {
+    "person": ObjectClass("person", (Body(0.36, 0.55, 1.7),), 0.15),
+    "car": ObjectClass(
+        "vehicle", (Body(*_SALOON, 0.58), Body(*_SUV, 0.3), Body(*_PICKUP, 0.06), Body(*_VAN, 0.06)), 0.07
+    ),
+    "van": ObjectClass("vehicle", (Body(*_VAN, 0.6), Body(*_SUV, 0.3), Body(*_PICKUP, 0.1)), 0.09),
+    "truck": ObjectClass("vehicle", (Body(*_TRUCK, 0.75), Body(*_PICKUP, 0.15), Body(*_VAN, 0.1)), 0.22),
+    "bus": ObjectClass("vehicle", (Body(12.0, 2.55, 3.2, 0.75), Body(*_TRUCK, 0.25)), 0.12),
+    "bicycle": ObjectClass("two_wheeler", (Body(1.7, 0.6, 1.1),), 0.2),
+    "motorcycle": ObjectClass("two_wheeler", (Body(2.0, 0.8, 1.2),), 0.2),
+}
+GROUPS = tuple(dict.fromkeys(kind.group for kind in CLASSES.values()))
+
+
+def group_of(name: str) -> str:
+    """The classes that a detector confuses share a group; an unknown class is its own group."""
+    return CLASSES[name].group if name in CLASSES else name
+
+
+class Catalogue:
+    """The built-in classes, with the user's `sizes` and `size_constants` settings applied."""
+
+    def __init__(self, sizes: tuple[str, ...] = (), constants: tuple[str, ...] = ()) -> None:
+        self.classes = dict(CLASSES)
+        for entry in sizes:
+            text = entry.strip()
+            name, size = _named_numbers(text.removesuffix("airborne"), 3, "name length width height")
+            self.classes[name] = ObjectClass(group_of(name), (Body(*size),), airborne=text.endswith("airborne"))
+        parsed = (_named_numbers(entry, 1, "name constant") for entry in constants)
+        self.constants = {name: numbers[0] for name, numbers in parsed}
+
+
+def _named_numbers(entry: str, count: int, form: str) -> tuple[str, list[float]]:
+    name, *words = entry.rsplit(maxsplit=count) or [""]
+    try:
+        numbers = [float(word) for word in words]
+    except ValueError:
+        numbers = []
+    if len(numbers) != count or not all(0 < number < math.inf for number in numbers):
+        raise InputError(f"The size {entry.strip()!r} should read '{form}', with numbers above 0.")
+    return name.strip().lower(), numbers

@@ -1,0 +1,5 @@
+"""The one exception that means "the input cannot be used", as opposed to a fault of ours."""
+
+
+class InputError(Exception):
+    """Its message names the cause and is shown to the user as it stands."""

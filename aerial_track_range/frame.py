@@ -1,0 +1,88 @@
+"""What goes into the pipeline: an image, and what the other sensors have said since the last."""
+
+from dataclasses import dataclass
+
+from aerial_track_range.arrays import Floats, Image
+from aerial_track_range.geometry.camera import Camera
+
+NS = 1_000_000_000
+LOOKAHEAD_NS = NS // 4
+
+
+@dataclass(frozen=True)
+class BodyPose:
+    """Odometry: the body (forward, left, up) in the world (east, north, up)."""
+
+    stamp_ns: int
+    position_m: Floats
+    quaternion_xyzw: Floats
+
+
+@dataclass(frozen=True)
+class GimbalAttitude:
+    """The camera's forward, left, up axes against the horizon, and north or the body's heading."""
+
+    stamp_ns: int
+    quaternion_xyzw: Floats
+    from_north: bool
+
+
+@dataclass(frozen=True)
+class Fix:
+    """A GNSS position. `datum` names what the altitude is measured from."""
+
+    stamp_ns: int
+    latitude_deg: float
+    longitude_deg: float
+    altitude_m: float
+    datum: str = "WGS 84 ellipsoid"
+
+    @property
+    def plausible(self) -> bool:
+        """False for unscaled integers, NaN, and the 0, 0 of a receiver without a fix."""
+        latitude, longitude = abs(self.latitude_deg), abs(self.longitude_deg)
+        placed = latitude <= 90 and longitude <= 180 and latitude + longitude > 1e-6
+        return placed and abs(self.altitude_m) < 1e5
+
+
+@dataclass(frozen=True)
+class Echo:
+    """Where a rangefinder's beam ended, in body axes."""
+
+    stamp_ns: int
+    point_m: Floats
+
+
+Reading = BodyPose | GimbalAttitude | Fix | Echo
+
+
+@dataclass(frozen=True)
+class Mount:
+    """Where the camera sits on the body."""
+
+    body_from_camera: Floats
+    offset_m: Floats
+
+
+@dataclass(frozen=True)
+class Sensors:
+    """`camera` is for the image's own size. `readings` are new since the last frame."""
+
+    camera: Camera | None = None
+    mount: Mount | None = None
+    readings: tuple[Reading, ...] = ()
+
+
+@dataclass(frozen=True)
+class Frame:
+    """`number` counts from 1, `image` is BGR, and `name` is a photo's file name."""
+
+    number: int
+    stamp_ns: int
+    image: Image
+    sensors: Sensors = Sensors()
+    name: str = ""
+
+    @property
+    def size(self) -> tuple[int, int]:
+        return self.image.shape[1], self.image.shape[0]

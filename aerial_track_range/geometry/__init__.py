@@ -1,0 +1,1 @@
+"""Camera models, poses over time and geodesy."""

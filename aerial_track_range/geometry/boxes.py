@@ -1,0 +1,38 @@
+"""Axis-aligned boxes, one a row, as x1, y1, x2, y2."""
+
+import numpy as np
+
+from aerial_track_range.arrays import Floats
+
+
+def centres(boxes: Floats) -> Floats:
+    return (boxes[..., :2] + boxes[..., 2:]) / 2
+
+
+def sizes(boxes: Floats) -> Floats:
+    return boxes[..., 2:] - boxes[..., :2]
+
+
+def from_centres(middles: Floats, extents: Floats) -> Floats:
+    return np.concatenate([middles - extents / 2, middles + extents / 2], axis=-1)
+
+
+def areas(boxes: Floats) -> Floats:
+    return (boxes[..., 2] - boxes[..., 0]).clip(0) * (boxes[..., 3] - boxes[..., 1]).clip(0)
+
+
+def clipped(boxes: Floats, width: float, height: float) -> Floats:
+    return np.asarray(boxes.clip(0, (width, height, width, height)))
+
+
+def shared_area(a: Floats, b: Floats) -> Floats:
+    """Broadcasts, so `a[:, None]` against `b` gives every pair."""
+    width = np.minimum(a[..., 2], b[..., 2]) - np.maximum(a[..., 0], b[..., 0])
+    height = np.minimum(a[..., 3], b[..., 3]) - np.maximum(a[..., 1], b[..., 1])
+    return np.asarray(width.clip(0) * height.clip(0))
+
+
+def overlap(a: Floats, b: Floats) -> Floats:
+    """Intersection over union; broadcasts like `shared_area`."""
+    shared = shared_area(a, b)
+    return shared / (areas(a) + areas(b) - shared).clip(1e-9)

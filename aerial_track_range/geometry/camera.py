@@ -1,0 +1,112 @@
+"""A calibrated camera: pixels to rays and back.
+
+Pixels count from the image's corner, so the first pixel's centre is 0.5, 0.5; `cx` and `cy` are
+those of a camera matrix, where it is 0, 0. Camera axes are optical: right, down, forward.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from aerial_track_range.arrays import Floats
+from aerial_track_range.errors import InputError
+
+_ASPECT_TOLERANCE = 0.005
+
+
+@dataclass(frozen=True)
+class Camera:
+    """`distortion` is OpenCV's: k1, k2, p1, p2, k3..k6, or k1..k4 for a fisheye.
+
+    `nominal` marks figures from a data sheet or photo tags, which are trusted less.
+    """
+
+    width: int
+    height: int
+    fx: float
+    fy: float
+    cx: float
+    cy: float
+    distortion: tuple[float, ...] = ()
+    fisheye: bool = False
+    nominal: bool = False
+
+    def __post_init__(self) -> None:
+        if not (self.fx > 0 and self.fy > 0):
+            raise InputError(f"The focal length is {self.fx:g}, {self.fy:g}: not calibrated.")
+        numbers = (self.fx, self.fy, self.cx, self.cy, *self.distortion)
+        if min(self.width, self.height) <= 0 or not np.isfinite(numbers).all():
+            raise InputError("The calibration has no image size, or a value that is not a number.")
+
+    @classmethod
+    def centred(cls, width: int, height: int, focal_px: float) -> "Camera":
+        """A nominal camera of which only the focal length is known."""
+        return cls(width, height, focal_px, focal_px, (width - 1) / 2, (height - 1) / 2, (), False, True)
+
+    def resized(self, width: int, height: int) -> "Camera":
+        """The same lens for images that were scaled to another size."""
+        if (width, height) == (self.width, self.height):
+            return self
+        x, y = width / self.width, height / self.height
+        if abs(x / y - 1) > _ASPECT_TOLERANCE:
+            raise InputError(
+                f"The calibration is for {self.width}x{self.height} but the images are "
+                f"{width}x{height}, a different shape. Calibrate at the size you record."
+            )
+        centre = {"cx": (self.cx + 0.5) * x - 0.5, "cy": (self.cy + 0.5) * y - 0.5}
+        return replace(self, width=width, height=height, fx=self.fx * x, fy=self.fy * y, **centre)  # type: ignore[arg-type]
+
+    def rays(self, pixels: Floats) -> Floats:
+        """Directions (x, y, 1) through `pixels`; NaN outside what the lens model covers."""
+        seen = (pixels - (self.cx + 0.5, self.cy + 0.5)) / (self.fx, self.fy)
+        ideal = seen
+        if self._bends:
+            radii, bent = self._profile
+            for step in range(4 if self._tangential.any() else 1):
+                radial = seen - self._skew(ideal) if step else seen
+                radius = np.hypot(radial[..., 0], radial[..., 1]).clip(1e-6)
+                ideal = radial * (np.interp(radius, bent, radii, right=np.nan) / radius)[..., None]
+        return np.concatenate([ideal, np.ones_like(ideal[..., :1])], axis=-1)
+
+    def pixels(self, points: Floats) -> Floats:
+        """Where points in camera axes appear; NaN behind the camera or outside the lens model."""
+        ideal = points[..., :2] / np.where(points[..., 2:] > 1e-9, points[..., 2:], np.nan)
+        seen = ideal
+        if self._bends:
+            radius = np.hypot(ideal[..., 0], ideal[..., 1]).clip(1e-6)
+            gain = np.where(radius <= self._profile[0][-1], self._bent(radius) / radius, np.nan)
+            seen = ideal * gain[..., None] + self._skew(ideal)
+        return seen * (self.fx, self.fy) + (self.cx + 0.5, self.cy + 0.5)
+
+    @cached_property
+    def _bends(self) -> bool:
+        return self.fisheye or any(self.distortion)
+
+    @cached_property
+    def _coefficients(self) -> Floats:
+        return np.array([*self.distortion, *[0.0] * 8][:8])
+
+    @cached_property
+    def _tangential(self) -> Floats:
+        return np.zeros(2) if self.fisheye else self._coefficients[2:4]
+
+    @cached_property
+    def _profile(self) -> tuple[Floats, Floats]:
+        """Ideal and distorted radii, up to where the polynomial folds back on itself."""
+        radii = np.tan(np.linspace(0, np.radians(85), 4000))
+        bent = self._bent(radii)
+        end = int(np.append(np.diff(bent) <= 0, True).argmax()) + 1
+        return radii[:end], bent[:end]
+
+    def _bent(self, radius: Floats) -> Floats:
+        k = self._coefficients
+        if self.fisheye:
+            angle = np.arctan(radius)
+            return angle * np.polyval([*k[3::-1], 1], angle**2)
+        square = radius**2
+        return radius * np.polyval([*k[[4, 1, 0]], 1], square) / np.polyval([*k[:4:-1], 1], square)
+
+    def _skew(self, ideal: Floats) -> Floats:
+        swapped = self._tangential[::-1]
+        return 2 * ideal * (ideal @ swapped)[..., None] + (ideal**2).sum(-1)[..., None] * swapped

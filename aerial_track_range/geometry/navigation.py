@@ -1,0 +1,181 @@
+"""Keeps the aircraft's readings, and says where they put the camera at any moment."""
+
+from collections import deque
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from aerial_track_range.arrays import Bools, Floats, Ints, Rows
+from aerial_track_range.flags import NONE, Flag
+from aerial_track_range.frame import (
+    LOOKAHEAD_NS, NS, BodyPose, Echo, Fix, GimbalAttitude, Mount, Sensors,
+)
+from aerial_track_range.geometry import rotations
+from aerial_track_range.geometry.geodesy import Anchor
+from aerial_track_range.geometry.grades import GRADES, Grade
+from aerial_track_range.geometry.series import Dynamics, Series, Smoothed
+
+_TRAVEL = Dynamics(smoothing_s=0.15, acceleration=1.5, least_step=1.0, may_hold=True)
+_TURNING = Dynamics(smoothing_s=0.05, acceleration=1.0, least_step=0.15)
+_RATE_STEP_S = 0.01
+_FIXES_AVERAGED = 50
+_ECHO_AGE_NS = NS // 4
+
+
+@dataclass(frozen=True)
+class CameraPoses(Rows):
+    """Navigation's view of the camera. Rates are in world axes; sigmas are of the noise alone."""
+
+    stamp_ns: Ints
+    position_m: Floats
+    velocity_mps: Floats
+    world_from_camera: Floats
+    turn_rate: Floats
+    position_sigma_m: Floats
+    attitude_sigma: Floats
+    epoch: Ints
+    known: Bools
+
+    def moved_to(self, stamp_ns: Ints) -> "CameraPoses":
+        """Extrapolated by the rates, for small changes of the clock offset."""
+        ahead_s = (stamp_ns - self.stamp_ns)[:, None] / NS
+        return replace(
+            self,
+            stamp_ns=stamp_ns,
+            position_m=self.position_m + self.velocity_mps * ahead_s,
+            world_from_camera=rotations.exp(self.turn_rate * ahead_s) @ self.world_from_camera,
+        )
+
+
+class Navigation:
+    """Answers use no reading stamped more than 0.25 s after the current frame."""
+
+    def __init__(self, grade: str) -> None:
+        self._declared = GRADES[grade]
+        self._positions = Series(3, _TRAVEL)
+        # Quaternions are stored doubled, so that small differences are in radians.
+        self._attitudes, self._gimbal = Series(4, _TURNING), Series(4, _TURNING)
+        self._gimbal_from_north = False
+        self._mount: Mount | None = None
+        self._fixes: deque[Fix] = deque(maxlen=64)
+        self._echoes: deque[Echo] = deque(maxlen=128)
+        self._until_ns = 0
+        self._anchored = (0, 0)
+        self.anchor: Anchor | None = None
+
+    def hear(self, sensors: Sensors) -> None:
+        self._mount = sensors.mount
+        for reading in sensors.readings:
+            if isinstance(reading, BodyPose):
+                if np.isfinite(reading.position_m).all() and _add_turn(self._attitudes, reading):
+                    self._positions.add(reading.stamp_ns, reading.position_m)
+            elif isinstance(reading, GimbalAttitude):
+                _add_turn(self._gimbal, reading)
+                self._gimbal_from_north = reading.from_north
+            elif isinstance(reading, Echo):
+                self._echoes.append(reading)
+            elif reading.plausible:
+                self._fixes.append(reading)
+
+    def advance(self, stamp_ns: int, sensors: Sensors) -> None:
+        """Take in a frame's readings, and make that frame the current one."""
+        self._until_ns = stamp_ns + LOOKAHEAD_NS
+        self.hear(sensors)
+        due = [fix for fix in self._fixes if fix.stamp_ns <= stamp_ns]
+        if due:
+            self._fixes = deque((fix for fix in self._fixes if fix.stamp_ns > stamp_ns), 64)
+            self._pair(due[-1])
+
+    @property
+    def grade(self) -> Grade:
+        """The declared grade, or a worse one where the positions jitter like that one's."""
+        jitter_m, hold_s = self._positions.quality(self._until_ns)
+        shown = [g for g in GRADES.values() if jitter_m > g.position_jitter_m / 2 and not hold_s]
+        return max([self._declared, *shown], key=lambda grade: grade.velocity_mps)
+
+    @property
+    def hold_s(self) -> float:
+        """How long positions repeat between updates, over which time their errors are shared."""
+        return self._positions.quality(self._until_ns)[1]
+
+    @property
+    def unmounted(self) -> Flag:
+        return Flag.NO_MOUNT if self._mount is None and self._gimbal.last is None else NONE
+
+    @property
+    def heard(self) -> bool:
+        return self._positions.last is not None
+
+    def camera_poses(self, stamps_ns: Ints) -> CameraPoses | None:
+        place = self._positions.at(stamps_ns, self._until_ns)
+        attitude = self._attitudes.at(stamps_ns, self._until_ns)
+        if place is None or attitude is None or self.unmounted:
+            return None
+        body = _now_and_soon(attitude)
+        known, turning = place.known & attitude.known, attitude
+        gimbal = self._gimbal.at(stamps_ns, self._until_ns)
+        if gimbal is not None:
+            yaw = np.arctan2(body[:, 1, 0], body[:, 0, 0])
+            yaw = np.full_like(yaw, np.pi / 2) if self._gimbal_from_north else yaw
+            level = rotations.exp(yaw[:, None] * rotations.UP)
+            camera = level @ _now_and_soon(gimbal) @ rotations.BODY_FROM_OPTICAL
+            known, turning = known & gimbal.known, gimbal
+        elif self._mount is not None:
+            camera = body @ self._mount.body_from_camera
+        else:
+            return None
+        now, soon = np.split(camera, 2)
+        offset_m = np.zeros(3) if self._mount is None else self._mount.offset_m
+        grade = self.grade
+        jitter_m = max(grade.position_jitter_m, self._positions.quality(self._until_ns)[0])
+        shake = max(np.radians(grade.attitude_jitter_deg), self._attitudes.quality(self._until_ns)[0])
+        return CameraPoses(
+            stamps_ns,
+            place.value + body[: len(now)] @ offset_m,
+            place.rate,
+            now,
+            rotations.log(soon @ now.transpose(0, 2, 1)) / _RATE_STEP_S,
+            np.hypot(jitter_m * place.gain, place.drift),
+            np.hypot(shake * turning.gain, turning.drift),
+            place.epoch + attitude.epoch,
+            known,
+        )
+
+    def echo(self, stamp_ns: int) -> Floats | None:
+        """Where in the world the rangefinder's beam ended at about this moment."""
+        recent = [e for e in self._echoes if abs(e.stamp_ns - stamp_ns) < _ECHO_AGE_NS and e.stamp_ns <= self._until_ns]
+        if not recent:
+            return None
+        echo = min(recent, key=lambda each: abs(each.stamp_ns - stamp_ns))
+        place, attitude = (s.at(np.array([echo.stamp_ns]), self._until_ns) for s in (self._positions, self._attitudes))
+        if place is None or attitude is None:
+            return None
+        return np.asarray(place.value[0] + rotations.from_quaternion(attitude.value[0]) @ echo.point_m)
+
+    def _pair(self, fix: Fix) -> None:
+        """Moves the anchor to the aircraft, averaging the fixes since odometry last stepped."""
+        place = self._positions.at(np.array([fix.stamp_ns]), self._until_ns)
+        if place is None or not place.known[0]:
+            return
+        epoch, count = int(place.epoch[0]), self._anchored[1]
+        count = min(count + 1, _FIXES_AVERAGED) if epoch == self._anchored[0] else 1
+        geodetic = (fix.latitude_deg, fix.longitude_deg, fix.altitude_m)
+        position_m = place.value[0]
+        if self.anchor is not None and count > 1:
+            expected_m = self.anchor.to_local(np.array(geodetic))
+            position_m = expected_m + (position_m - expected_m) / count
+        self.anchor, self._anchored = Anchor(geodetic, position_m, fix.datum), (epoch, count)
+
+
+def _add_turn(series: Series, reading: BodyPose | GimbalAttitude) -> bool:
+    """False for what is no rotation, such as the zeros that an autopilot sends at start."""
+    length = float(np.linalg.norm(reading.quaternion_xyzw))
+    if not 0.5 < length < 2:
+        return False
+    flipped = series.last is not None and series.last @ reading.quaternion_xyzw < 0
+    series.add(reading.stamp_ns, reading.quaternion_xyzw * (-2 if flipped else 2) / length)
+    return True
+
+
+def _now_and_soon(turn: Smoothed) -> Floats:
+    return rotations.from_quaternion(np.vstack([turn.value, turn.value + turn.rate * _RATE_STEP_S]))

@@ -1,0 +1,33 @@
+"""The image conversions that the stages share."""
+
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from aerial_track_range.arrays import Image
+
+
+def shrunk(image: Image, longest_px: int) -> Image:
+    """The image with no side longer than `longest_px`; a smaller one is returned as it is."""
+    scale = longest_px / max(image.shape[:2])
+    if scale >= 1:
+        return image
+    size = [max(1, round(length * scale)) for length in image.shape[1::-1]]
+    # Halving is a fast mean of four pixels, and keeps the last step from aliasing.
+    while image.shape[1] > 2.2 * size[0] and min(image.shape[:2]) > 1:
+        image = np.asarray(cv2.resize(image, (image.shape[1] // 2, image.shape[0] // 2)), np.uint8)
+    return np.asarray(cv2.resize(image, size), np.uint8)
+
+
+def grey(image: Image, longest_px: int) -> Image:
+    return shrunk(np.asarray(cv2.cvtColor(image, cv2.COLOR_BGR2GRAY), np.uint8), longest_px)
+
+
+def as_bgr_bytes(image: NDArray[Any]) -> Image:
+    """A 16-bit thermal image uses a sliver of its range, so it is stretched to fill a byte."""
+    if image.dtype != np.uint8:
+        low, high = np.percentile(image[::4, ::4], (0.05, 99.95))
+        image = ((image.astype(np.float32) - low) * (255 / max(high - low, 1))).clip(0, 255).astype(np.uint8)
+    return np.asarray(cv2.cvtColor(image, cv2.COLOR_GRAY2BGR) if image.ndim == 2 else image, np.uint8)

@@ -1,0 +1,1 @@
+"""One pass over the images for ground features, shared by tracking and terrain."""

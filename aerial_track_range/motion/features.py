@@ -1,0 +1,72 @@
+"""Ground features in one image, and how the image moved since the one before."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from aerial_track_range.arrays import Bools, Floats, Image, Ints
+from aerial_track_range.geometry import boxes as box_math
+
+_OBJECT_MARGIN_PX = 4
+
+
+@dataclass(frozen=True)
+class Features:
+    """A feature keeps its id for as long as it is followed; ids ascend.
+
+    `pixels` are in the full image. `pixel_size` is how many of those make one pixel of the
+    image they were measured in. `now_from_before` is a homography, or None where unknown.
+    """
+
+    ids: Ints
+    pixels: Floats
+    pixel_size: float
+    now_from_before: Floats | None = None
+
+
+def warp(homography: Floats, points: Floats) -> Floats:
+    moved = points @ homography[:, :2].T + homography[:, 2]
+    return np.asarray(moved[..., :2] / moved[..., 2:])
+
+
+def fit_homography(before: Floats, now: Floats, tolerance_px: float) -> Floats | None:
+    """The motion of the dominant plane, or None where the matches show none."""
+    if len(before) < 10:
+        return None
+    found, agreeing = cv2.findHomography(before, now, cv2.RANSAC, tolerance_px, maxIters=300)
+    if found is None or agreeing.sum() < 8 or not 0.05 < np.linalg.det(found) < 20:
+        return None
+    return np.asarray(found, float)
+
+
+class WorkingScale:
+    """Converts between the full image and OpenCV's coordinates in a shrunk copy."""
+
+    def __init__(self, full: Image, small: Image) -> None:
+        self._shape = small.shape[:2]
+        x, y = full.shape[1] / small.shape[1], full.shape[0] / small.shape[0]
+        self._full_from_small = np.array([[x, 0, x / 2], [0, y, y / 2], [0, 0, 1]])
+
+    def features(self, ids: Ints, points: Floats, now_from_before: Floats | None) -> Features:
+        up = self._full_from_small
+        motion = None if now_from_before is None else up @ now_from_before @ np.linalg.inv(up)
+        return Features(ids, warp(up, points), float(up[0, 0]), motion)
+
+    def ground_mask(self, boxes: Floats) -> Image:
+        """Non-zero away from the objects, which may move."""
+        mask = np.full(self._shape, 255, np.uint8)
+        small = boxes / np.tile(np.diag(self._full_from_small)[:2], 2)
+        grown = box_math.from_centres(box_math.centres(small), box_math.sizes(small) + 2 * _OBJECT_MARGIN_PX)
+        for x1, y1, x2, y2 in grown.clip(0, max(self._shape)).astype(int).tolist():
+            mask[y1:y2, x1:x2] = 0
+        return mask
+
+
+def on_mask(mask: Image, points: Floats, border_px: int) -> Bools:
+    """Which points lie on the mask, clear of the image's edge."""
+    limit = np.array(mask.shape[::-1]) - 1 - border_px
+    inside = np.asarray(((points >= border_px) & (points <= limit)).all(axis=1))
+    column, row = points[inside].round().astype(int).T
+    inside[inside] = mask[row, column] > 0
+    return inside

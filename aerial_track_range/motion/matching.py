@@ -1,0 +1,85 @@
+"""Matches ground features between photos taken seconds apart."""
+
+from collections import deque
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from aerial_track_range.arrays import Floats, Image, Ints
+from aerial_track_range.images import grey
+from aerial_track_range.motion.features import Features, WorkingScale, fit_homography
+
+_SIDE_PX = 1280
+_KEYPOINTS = 5000
+_RATIO = 0.8
+_LEAST_MATCHES = 25
+
+
+@dataclass(frozen=True)
+class _Photo:
+    ids: Ints
+    points: Floats
+    descriptors: Floats
+    position_m: Floats | None
+
+
+class FeatureMatcher:
+    """SIFT, checked by epipolar geometry, against the last two photos and the nearest older one."""
+
+    def __init__(self, memory: int) -> None:
+        self._sift = cv2.SIFT.create(_KEYPOINTS, contrastThreshold=0.02)
+        self._photos: deque[_Photo] = deque(maxlen=memory)
+        self._next_id = 0
+
+    def update(self, image: Image, objects: Floats, position_m: Floats | None) -> Features:
+        plain = grey(image, _SIDE_PX)
+        scale = WorkingScale(image, plain)
+        keypoints, found = self._sift.detectAndCompute(plain, scale.ground_mask(objects))
+        # OpenCV doubles the image for SIFT in a way that shifts its points by a quarter pixel.
+        points = np.array([each.pt for each in keypoints], np.float32).reshape(-1, 2) - 0.25
+        raw = np.asarray(found if keypoints else (), np.float32).reshape(-1, 128)
+        descriptors = np.sqrt(raw / raw.sum(axis=1, keepdims=True).clip(1))
+        fresh = self._next_id
+        self._next_id += len(points)
+        photo = _Photo(fresh + np.arange(len(points)), points, descriptors, position_m)
+        motion = None
+        for partner in self._partners(position_m):
+            ours, theirs = _match(photo, partner)
+            if partner is self._photos[-1]:
+                motion = fit_homography(partner.points[theirs], points[ours], 8.0)
+            free = (photo.ids[ours] >= fresh) & ~np.isin(partner.ids[theirs], photo.ids)
+            photo.ids[ours[free]] = partner.ids[theirs[free]]
+        self._photos.append(photo)
+        order = photo.ids.argsort()
+        return scale.features(photo.ids[order], points[order], motion)
+
+    def _partners(self, position_m: Floats | None) -> list[_Photo]:
+        photos = list(self._photos)[::-1]
+        distances = {
+            index: float(np.linalg.norm(photo.position_m - position_m))
+            for index, photo in enumerate(photos)
+            if index >= 2 and photo.position_m is not None and position_m is not None
+        }
+        return photos[:2] + [photos[index] for index in sorted(distances, key=distances.__getitem__)[:1]]
+
+
+def _match(a: _Photo, b: _Photo) -> tuple[Ints, Ints]:
+    none = np.zeros(0, int), np.zeros(0, int)
+    if min(len(a.ids), len(b.ids)) < _LEAST_MATCHES:
+        return none
+    similarity = a.descriptors @ b.descriptors.T
+    rows, best = np.arange(len(a.ids)), similarity.argmax(axis=1)
+    first = similarity[rows, best]
+    mutual = first >= similarity.max(axis=0)[best]
+    similarity[rows, best] = 0
+    # For unit vectors, squared distance is 2 - 2 * similarity.
+    ours = np.flatnonzero(mutual & (1 - first < _RATIO**2 * (1 - similarity.max(axis=1))))
+    ours = ours[np.unique(best[ours], return_index=True)[1]]
+    if len(ours) < _LEAST_MATCHES:
+        return none
+    found, agreeing = cv2.findFundamentalMat(a.points[ours], b.points[best[ours]], cv2.FM_RANSAC, 2.0, 0.999)
+    if found is None or agreeing.sum() < _LEAST_MATCHES:
+        return none
+    ours = ours[agreeing.ravel() > 0]
+    return ours, best[ours]

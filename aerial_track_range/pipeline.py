@@ -1,0 +1,127 @@
+"""The whole chain, for video and for photos."""
+
+from collections import deque
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from aerial_track_range.arrays import Floats
+from aerial_track_range.detection.detections import Detections
+from aerial_track_range.frame import Frame
+from aerial_track_range.frame_order import FrameOrder, Order
+from aerial_track_range.motion.features import Features
+from aerial_track_range.motion.flow import FeatureFlow
+from aerial_track_range.motion.matching import FeatureMatcher
+from aerial_track_range.ranging.points import PointRanger
+from aerial_track_range.ranging.ranger import Ranger
+from aerial_track_range.ranging.ranges import RangedTracks, Ranges
+from aerial_track_range.settings import Settings
+from aerial_track_range.terrain.mapper import TerrainMapper
+from aerial_track_range.terrain.state import TerrainState
+from aerial_track_range.terrain.survey import NEIGHBOURS_EACH_SIDE, PhotoSurvey, tagged_pose
+from aerial_track_range.timing import Stopwatch
+from aerial_track_range.tracking.tracker import Tracker
+from aerial_track_range.tracking.tracks import Tracks
+
+_NO_PIXELS = np.zeros((0, 2))
+
+
+@dataclass(frozen=True)
+class Result:
+    """`points` has a row for each pixel asked for in this frame, and is None if none ever is."""
+
+    frame: Frame
+    objects: RangedTracks
+    terrain: TerrainState
+    points: Ranges | None
+
+
+class _Chain:
+    """`points` maps frame numbers to the pixels to range in them."""
+
+    def __init__(self, settings: Settings, points: Mapping[int, Floats] | None, photos: bool) -> None:
+        self.stopwatch = Stopwatch()
+        self._settings, self._pixels = settings, points
+        self._tracker, self._ranger = Tracker(settings, photos), Ranger(settings, photos)
+        self._points = PointRanger(self._ranger)
+
+    def _track(self, frame: Frame, found: Detections, features: Features) -> Tracks:
+        with self.stopwatch("tracking"):
+            return self._tracker.update(frame.stamp_ns, found, features.now_from_before, frame.size)
+
+    def _range(self, frame: Frame, tracks: Tracks, terrain: TerrainState) -> Result:
+        with self.stopwatch("ranging"):
+            objects = self._ranger.range_tracks(frame.stamp_ns, tracks, terrain, frame.size)
+        if self._pixels is None:
+            return Result(frame, objects, terrain, None)
+        with self.stopwatch("points"):
+            points = self._points.range(frame, self._pixels.get(frame.number, _NO_PIXELS), terrain)
+        return Result(frame, objects, terrain, points)
+
+
+class Pipeline(_Chain):
+    """For video: a frame's result uses no later frame."""
+
+    def __init__(self, settings: Settings, points: Mapping[int, Floats] | None = None) -> None:
+        super().__init__(settings, points, photos=False)
+        self._order = FrameOrder()
+        self._flow, self._mapper = FeatureFlow(settings), TerrainMapper(settings)
+
+    def process(self, frame: Frame, found: Detections) -> Result | None:
+        """None for a frame that came out of order."""
+        order = self._order.judge(frame.stamp_ns)
+        if order is Order.STALE:
+            self._mapper.navigation.hear(frame.sensors)
+            return None
+        if order is Order.RESTART:
+            self.reset()
+        with self.stopwatch("motion"):
+            features = self._flow.update(frame.stamp_ns, frame.image, found.likely_boxes)
+        tracks = self._track(frame, found, features)
+        with self.stopwatch("terrain"):
+            terrain = self._mapper.update(frame.stamp_ns, features, frame.sensors)
+        if self._pixels is not None and frame.stamp_ns in (kept := self._mapper.keyframe_stamps):
+            self._points.keep_only(kept)
+            self._points.remember(frame)
+        return self._range(frame, tracks, terrain)
+
+    def run(self, frames: Iterable[tuple[Frame, Detections]]) -> Iterator[Result]:
+        return filter(None, (self.process(*each) for each in frames))
+
+    def reset(self) -> None:
+        self._flow = FeatureFlow(self._settings)
+        for stage in (self._tracker, self._mapper, self._ranger):
+            stage.reset()
+
+
+class PhotoPipeline(_Chain):
+    """For photos taken seconds apart: each result waits for the photos after it."""
+
+    def __init__(self, settings: Settings, points: Mapping[int, Floats] | None = None) -> None:
+        super().__init__(settings, points, photos=True)
+        self._matcher = FeatureMatcher(memory=2 * NEIGHBOURS_EACH_SIDE)
+        self._survey = PhotoSurvey(settings)
+
+    def run(self, frames: Iterable[tuple[Frame, Detections]]) -> Iterator[Result]:
+        waiting: deque[tuple[Frame, Tracks]] = deque()
+        recent: deque[int] = deque(maxlen=2 * NEIGHBOURS_EACH_SIDE + 1)
+        for frame, found in frames:
+            pose = tagged_pose(frame.sensors)
+            with self.stopwatch("motion"):
+                features = self._matcher.update(frame.image, found.likely_boxes, pose.position_m if pose else None)
+            self._survey.add(frame.number, frame.stamp_ns, features, frame.sensors)
+            waiting.append((frame, self._track(frame, found, features)))
+            if self._pixels is not None:
+                recent.append(frame.stamp_ns)
+                self._points.keep_only(set(recent))
+                self._points.remember(frame)
+            if len(waiting) > NEIGHBOURS_EACH_SIDE:
+                yield self._finish(*waiting.popleft())
+        for frame, tracks in waiting:
+            yield self._finish(frame, tracks)
+
+    def _finish(self, frame: Frame, tracks: Tracks) -> Result:
+        with self.stopwatch("terrain"):
+            terrain = self._survey.state(frame.number)
+        return self._range(frame, tracks, terrain)

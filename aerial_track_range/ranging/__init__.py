@@ -1,0 +1,1 @@
+"""Distances, positions and speeds, with error bars."""

@@ -1,0 +1,75 @@
+"""One kind of evidence about distance, and the fusion of several."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from aerial_track_range.arrays import Bools, Floats, Ints, Names, Rows
+from aerial_track_range.flags import NONE, Flag
+
+SOURCES = ("terrain", "rangefinder", "dem", "level_ground", "vehicle_scale", "size")
+_AGREE_SIGMAS = 3.0
+_WORST_SIGMA = 1.0
+
+
+@dataclass(frozen=True)
+class Cue(Rows):
+    """Depth along the optical axis for each query, or NaN where the cue has none.
+
+    Errors are relative: `shared` holds across the frame and over time, and `local` is the
+    query's own. `edge` is the chance that the ray meets another surface altogether.
+    """
+
+    source: Names
+    depth_m: Floats
+    shared: Floats
+    local: Floats
+    edge: Floats
+    flags: Ints
+
+    @classmethod
+    def of(
+        cls,
+        source: str,
+        depth_m: Floats,
+        shared: Floats | float,
+        local: Floats | float,
+        edge: Floats | float = 0.0,
+        flags: Ints | Flag = NONE,
+    ) -> "Cue":
+        shared, local, edge = (np.zeros(len(depth_m)) + x for x in (shared, local, edge))
+        depth_m = np.where((depth_m > 0) & (np.hypot(shared, local) < _WORST_SIGMA), depth_m, np.nan)
+        bits = np.zeros(len(depth_m), int) | (int(flags) if isinstance(flags, Flag) else flags)
+        return cls(np.full(len(depth_m), source), depth_m, shared, local, edge, bits)
+
+    @property
+    def sigma(self) -> Floats:
+        return np.where(np.isfinite(self.depth_m), np.hypot(self.shared, self.local), np.inf)
+
+    def unless(self, dropped: Bools) -> "Cue":
+        return Cue(**vars(self) | {"depth_m": np.where(dropped, np.nan, self.depth_m)})
+
+
+def fuse(cues: list[Cue], witnesses: tuple[str, ...] = ()) -> Cue:
+    """Averages log depth by inverse variance, over the cues that agree with the surest one.
+
+    That one leads: it names the source and gives the flags. A cue that disagrees is left out,
+    and raises a flag if its source is among the `witnesses`.
+    """
+    stacked = Cue(*(np.stack(column) for column in zip(*(vars(cue).values() for cue in cues), strict=True)))
+    sigma, queries = stacked.sigma, np.arange(len(cues[0]))
+    leader = Cue(*(column[sigma.argmin(axis=0), queries] for column in vars(stacked).values()))
+    offset = np.nan_to_num(np.log(stacked.depth_m / leader.depth_m))
+    agrees = np.abs(offset) <= _AGREE_SIGMAS * np.hypot(sigma, leader.sigma)
+    weight = agrees / sigma**2
+    weight /= weight.sum(axis=0).clip(1e-12)
+    shared, local = (np.sqrt(np.nansum((weight * x.clip(max=9)) ** 2, axis=0)) for x in (stacked.shared, stacked.local))
+    objection = (~agrees & np.isin(stacked.source, witnesses)).any(axis=0)
+    answered = np.isfinite(leader.depth_m)
+    flags = np.where(answered, leader.flags, np.bitwise_or.reduce(stacked.flags) & Flag.NEAR_HORIZON)
+    return Cue(
+        np.where(answered, leader.source, ""),
+        leader.depth_m * np.exp((weight * offset).sum(axis=0)),
+        *(np.where(answered, x, np.nan) for x in (shared, local, leader.edge)),
+        flags | objection * int(Flag.CUES_DISAGREE),
+    )

@@ -1,0 +1,64 @@
+"""Turns propagated uncertainty into a 90% interval, and into the chance of an error over 10%."""
+
+import json
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import numpy as np
+from scipy.special import expit, logit, ndtr
+
+from aerial_track_range.arrays import Floats
+from aerial_track_range.errors import InputError
+
+BUNDLED_ERROR_MODEL = Path(__file__).with_name("error_model.json")
+FORMAT = 1
+PROMISE = 0.1
+NORMAL_90 = 1.645
+FEATURES = ("constant", "gaussian_tail", "log_local_sigma", "edge")
+
+
+@dataclass(frozen=True)
+class ErrorModel:
+    """For one kind of query, objects or points.
+
+    sigma = hypot(shared, local_gain * local), and the interval is range * exp(+-quantile * sigma)
+    with the quantile of the leading source. `weights` are a logistic model's, on FEATURES.
+    """
+
+    local_gain: float
+    quantiles: dict[str, float]
+    weights: tuple[float, ...]
+
+    def sigma(self, shared: Floats, local: Floats) -> Floats:
+        return np.asarray(np.hypot(shared, self.local_gain * local))
+
+    def features(self, shared: Floats, local: Floats, edge: Floats) -> Floats:
+        tail = 2 * ndtr(-PROMISE / self.sigma(shared, local).clip(1e-6))
+        columns = np.ones_like(edge), logit(tail.clip(2e-3, 0.9)), np.log(local.clip(2e-3, 0.3)), np.sqrt(edge)
+        return np.column_stack(columns)
+
+    def risk(self, shared: Floats, local: Floats, edge: Floats) -> Floats:
+        return np.asarray(expit(self.features(shared, local, edge) @ self.weights))
+
+
+def read_error_models(path: Path) -> dict[str, ErrorModel]:
+    """The models for `objects` and for `points`."""
+    try:
+        content = json.loads(path.read_bytes())
+        if content["format"] != FORMAT:
+            raise InputError(f"{path} has format {content['format']}; this release reads {FORMAT}.")
+        return {
+            kind: ErrorModel(
+                float(content[kind]["local_gain"]),
+                {source: float(value) for source, value in content[kind]["quantiles"].items()},
+                tuple(float(content[kind]["weights"][name]) for name in FEATURES),
+            )
+            for kind in ("objects", "points")
+        }
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
+        raise InputError(f"{path} is not an error model made by `calibrate`: {error!r}") from error
+
+
+def write_error_models(models: dict[str, ErrorModel], path: Path) -> None:
+    content = {kind: asdict(m) | {"weights": dict(zip(FEATURES, m.weights, strict=True))} for kind, m in models.items()}
+    path.write_text(json.dumps({"format": FORMAT, **content}, indent=2) + "\n", encoding="utf-8")

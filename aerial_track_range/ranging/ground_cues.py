@@ -1,0 +1,92 @@
+"""Cues that meet a ray with the ground: landmarks, a rangefinder, and level ground.
+
+`lift_m` raises the ground by half an object's height, since the ray through a box's centre
+passes through the middle of the object and not through its foot.
+"""
+
+import numpy as np
+
+from aerial_track_range.arrays import Floats
+from aerial_track_range.flags import Flag
+from aerial_track_range.geometry.rotations import unit
+from aerial_track_range.ranging.cue import Cue
+from aerial_track_range.terrain.state import TerrainState, Viewpoint
+from aerial_track_range.terrain.surface import Patches, Surface
+
+_FARTHEST_M = 3000.0
+_LOWEST_SINE = np.sin(np.radians(2.0))
+_LIFT_SPREAD = 0.2
+_WIDE_GAP = 0.08
+_ECHO_SIGMA, _ECHO_SIGMA_M = 0.01, 0.1
+# How far ground that is only assumed level may rise or fall, for each metre along it.
+_UNKNOWN_SLOPE, _KNOWN_SLOPE = 0.15, 0.01
+_UNKNOWN_LEVEL_M, _SEEN_LEVEL_M, _KNOWN_LEVEL_M = 10.0, 5.0, 0.5
+
+
+def from_landmarks(state: TerrainState, view: Viewpoint, surface: Surface, rays: Floats, patches: Patches, lift_m: Floats) -> Cue:
+    """A rangefinder that hits the mapped ground corrects the shared scale."""
+    raised = (1 + lift_m * (patches.plane @ view.world_from_camera[2])).clip(0.5, 1)
+    depth_m = raised / patches.inverse_depth
+    local = np.hypot(patches.sigma, _LIFT_SPREAD * (1 - raised))
+    flags = (patches.gap > _WIDE_GAP) * int(Flag.FEW_FEATURES) | (patches.edge > 0.05) * int(Flag.UNEVEN_SURFACE)
+    source, shared = "terrain", state.scale_sigma
+    if (check := _echo_check(state, view, surface)) is not None:
+        offset, sigma = check
+        if abs(offset) < 3 * np.hypot(sigma, shared):
+            gain = shared**2 / (shared**2 + sigma**2)
+            depth_m, shared = depth_m * np.exp(gain * offset), shared * np.sqrt(1 - gain)
+            source = "rangefinder" if gain > 0.5 else source
+        elif abs(offset) > 0.1:
+            flags |= Flag.CUES_DISAGREE
+    # Above the horizon, a plane drawn out from distant landmarks is as likely to be sky.
+    skyward = (unit(rays) @ view.world_from_camera[2] > -_LOWEST_SINE) & ((patches.gap > 0.03) | (local > 0.1))
+    skyward |= depth_m > _FARTHEST_M
+    flags |= skyward * int(Flag.NEAR_HORIZON)
+    return Cue.of(source, depth_m, shared, local, patches.edge, flags).unless(skyward)
+
+
+def _echo_check(state: TerrainState, view: Viewpoint, surface: Surface) -> tuple[float, float] | None:
+    """The log ratio of the rangefinder's depth to the landmarks', and its sigma."""
+    if state.echo_m is None:
+        return None
+    point = (state.echo_m - view.position_m) @ view.world_from_camera
+    if point[2] < 0.5:
+        return None
+    patch = surface.at(point[None] / point[2])
+    if patch.gap[0] > _WIDE_GAP or patch.edge[0] > 0.02:
+        return None
+    aim = np.hypot(*patch.plane[0, :2]) / patch.inverse_depth[0] * view.tilt_sigma
+    sigma = np.linalg.norm([2 * patch.sigma[0], aim, _ECHO_SIGMA, _ECHO_SIGMA_M / point[2]])
+    return float(np.log(point[2] * patch.inverse_depth[0])), float(sigma)
+
+
+def from_level_ground(
+    state: TerrainState, view: Viewpoint, rays: Floats, lift_m: Floats, known_up_m: float | None
+) -> Cue:
+    """Through the rangefinder's echo, else at the user's height, the last seen, or the origin's."""
+    through_m, source, flags = view.position_m.copy(), "level_ground", Flag.NO_TERRAIN
+    slope = _UNKNOWN_SLOPE if known_up_m is None else _KNOWN_SLOPE
+    if state.echo_m is not None:
+        through_m, source = state.echo_m, "rangefinder"
+        level_m = np.hypot(_ECHO_SIGMA_M, _ECHO_SIGMA * np.linalg.norm(through_m - view.position_m))
+    elif known_up_m is not None:
+        through_m[2], level_m = known_up_m, np.hypot(_KNOWN_LEVEL_M, view.position_sigma_m)
+    elif np.isfinite(state.ground_up_m):
+        through_m[2], level_m = state.ground_up_m, _SEEN_LEVEL_M
+    else:
+        through_m[2], level_m = 0.0, max(_UNKNOWN_LEVEL_M, 0.2 * view.position_m[2])
+
+    directions = rays @ view.world_from_camera.T
+    sine = -unit(directions)[:, 2]
+    grazing = sine < max(_LOWEST_SINE, 3 * view.tilt_sigma)
+    height_m = view.position_m[2] - through_m[2] - lift_m
+    height_m = np.where(grazing | (height_m < 0.5), np.nan, height_m)
+    depth_m = height_m / -directions[:, 2].clip(max=-1e-6)
+    away_m = np.linalg.norm((view.position_m + directions * depth_m[:, None] - through_m)[:, :2], axis=1)
+    aim = np.hypot(view.tilt_sigma, state.focal_sigma * np.hypot(rays[:, 0], rays[:, 1]))
+    shared = np.hypot(level_m / height_m, aim * np.sqrt(1 - sine**2) / sine.clip(1e-3))
+    local = np.hypot(slope * away_m, _LIFT_SPREAD * lift_m) / height_m
+    # A vague answer is still worth giving, with an interval that says so.
+    shared, local = shared.clip(max=0.65), local.clip(max=0.65)
+    bits = int(flags) | grazing * int(Flag.NEAR_HORIZON)
+    return Cue.of(source, depth_m, shared, local, flags=bits).unless(depth_m > _FARTHEST_M)

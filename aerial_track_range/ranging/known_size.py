@@ -1,0 +1,90 @@
+"""Depth from how large an object of known size looks.
+
+A box depends on the object's heading as much as on its size. So each usual body of the class is
+turned through all headings, and weighed by how well it explains the shape of the box.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from aerial_track_range.arrays import Bools, Floats, Names, Rows
+from aerial_track_range.classes import Catalogue, ObjectClass
+from aerial_track_range.geometry.rotations import unit
+
+_HEADINGS = (np.arange(20) + 0.5) * np.pi / 20
+_SHAPE_SIGMA = 0.06
+_BOX_SIGMA_PX = 1.0
+# How the three axes add up to an outline, as a p-norm: 1 for a block, 2 for an ellipsoid.
+_VEHICLE_ROUNDING, _OTHER_ROUNDING = 1.25, 2.0
+
+
+@dataclass(frozen=True)
+class Sightings(Rows):
+    """Boxes as the ray (x, y, 1) through the centre and the extent in those units.
+
+    `pixel` is the angle of one pixel, and `cut_off` marks a box on the image's edge.
+    """
+
+    rays: Floats
+    extent: Floats
+    pixel: Floats
+    classes: Names
+    scores: Floats
+    cut_off: Bools
+
+
+@dataclass(frozen=True)
+class SizeFit(Rows):
+    """Objects by supposed vertical: log depth, its sigma, and the likelihood of the box's shape."""
+
+    log_depth: Floats
+    sigma: Floats
+    likelihood: Floats
+
+
+def fit_sizes(seen: Sightings, ups: Floats, catalogue: Catalogue) -> SizeFit:
+    """`ups` are one or more directions of the vertical in camera axes. NaN for unknown classes."""
+    results = np.full((3, len(seen), len(ups)), np.nan)
+    for name in set(seen.classes.tolist()) & set(catalogue.classes):
+        rows = seen.classes == name
+        results[:, rows] = _fit_class(seen[rows], ups, catalogue.classes[name])
+    return SizeFit(*results)
+
+
+def _fit_class(seen: Sightings, ups: Floats, kind: ObjectClass) -> tuple[Floats, Floats, Floats]:
+    across = unit(np.array([1.0, 0, 1e-6]) - ups * ups[:, :1])
+    ahead = np.cross(ups, across)
+    cosine, sine = np.cos(_HEADINGS)[:, None, None], np.sin(_HEADINGS)[:, None, None]
+    axes = np.stack(np.broadcast_arrays(cosine * across + sine * ahead, cosine * ahead - sine * across, ups), axis=-1)
+    # Indices: object, heading, vertical, image axis, then body axis or body.
+    shown = np.abs(axes[..., :2, :] - seen.rays[:, None, None, :2, None] * axes[..., 2:, :])
+    bodies = np.array([(body.length_m, body.width_m, body.height_m) for body in kind.bodies])
+    power = _VEHICLE_ROUNDING if kind.group == "vehicle" else _OTHER_ROUNDING
+    log_extent_m = np.log(shown**power @ bodies.T**power) / power
+    depths = log_extent_m - np.log(seen.extent)[:, None, None, :, None]
+    noise = ((_BOX_SIGMA_PX * seen.pixel[:, None] / seen.extent) ** 2 + _SHAPE_SIGMA**2)[:, None, None, :, None]
+    if kind.group == "person":  # arms and stride change a person's width, not their height
+        noise = noise + 0.06 * (log_extent_m < 0)
+    total = noise.sum(axis=3)
+    mismatch = (depths[..., 0, :] - depths[..., 1, :]) ** 2 / total
+    weight = np.array([body.share for body in kind.bodies]) / (1 + mismatch / 6) ** 3.5 / np.sqrt(total)
+    depth = (depths * noise[..., ::-1, :]).sum(axis=3) / total
+    likelihood = weight.sum(axis=(1, 3))
+    weight /= likelihood[:, None, :, None]
+    mean = (weight * depth).sum(axis=(1, 3))
+    spread = (depth - mean[:, None, :, None]) ** 2 + noise.prod(axis=3) / total * np.maximum(mismatch, 1)
+    return mean, np.sqrt((weight * spread).sum(axis=(1, 3)) + kind.spread**2), likelihood / len(_HEADINGS)
+
+
+def level_camera_ups(down_deg: Floats) -> Floats:
+    """The vertical in the axes of a camera that is tilted down and not rolled."""
+    down = np.radians(down_deg)
+    return np.column_stack([np.zeros_like(down), -np.cos(down), -np.sin(down)])
+
+
+def blend(log_depth: Floats, sigma: Floats, weight: Floats) -> tuple[Floats, Floats]:
+    """Depth and relative sigma of a mixture along the last axis."""
+    weight = weight / weight.sum(axis=-1, keepdims=True).clip(1e-300)
+    mean = (weight * log_depth).sum(axis=-1)
+    return np.exp(mean), np.sqrt((weight * ((log_depth - mean[..., None]) ** 2 + sigma**2)).sum(axis=-1))

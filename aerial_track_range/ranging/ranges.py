@@ -1,0 +1,105 @@
+"""What ranging says, and the verdict on whether to trust it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from aerial_track_range.arrays import Bools, Floats, Ints, Names, Rows
+from aerial_track_range.flags import Flag
+from aerial_track_range.geometry.rotations import UP, unit
+from aerial_track_range.ranging.cue import Cue
+from aerial_track_range.ranging.error_model import NORMAL_90, PROMISE, ErrorModel
+from aerial_track_range.terrain.state import TerrainState, Viewpoint
+from aerial_track_range.tracking.tracks import Tracks
+
+GREATEST_RISK = 0.03
+# These only explain a wide interval. Every other flag withholds trust by itself.
+EXPLAINING = Flag.SHORT_BASELINE | Flag.FEW_FEATURES | Flag.UNEVEN_SURFACE | Flag.CUT_OFF
+
+
+@dataclass(frozen=True)
+class Ranges(Rows):
+    """NaN where unknown. A range is reliable exactly where it has no flag.
+
+    `low_m` and `high_m` bound a 90% interval. `position_m` is in the odometry frame, and
+    `covariance` is its error against the Earth. `geodetic` is latitude, longitude and altitude.
+    `evidence` holds the shared sigma, local sigma and edge chance behind the interval.
+    """
+
+    range_m: Floats
+    low_m: Floats
+    high_m: Floats
+    source: Names
+    flags: Ints
+    position_m: Floats
+    covariance: Floats
+    geodetic: Floats
+    evidence: Floats
+
+    @property
+    def reliable(self) -> Bools:
+        return np.asarray(self.flags == 0)
+
+
+@dataclass(frozen=True)
+class ImageScale:
+    """Metres that one pixel spans on the ground at the image's centre, with a 90% interval."""
+
+    metres_per_px: float
+    low: float
+    high: float
+    vehicles: int
+
+
+@dataclass(frozen=True)
+class RangedTracks:
+    """Rows match across the fields. `proximity` is near, medium or far, even without a range."""
+
+    tracks: Tracks
+    ranges: Ranges
+    velocity_mps: Floats
+    heading_deg: Floats
+    proximity: Names
+    scale: ImageScale | None = None
+
+    @property
+    def speed_mps(self) -> Floats:
+        return np.asarray(np.hypot(self.velocity_mps[:, 0], self.velocity_mps[:, 1]))
+
+
+def judged(
+    cue: Cue, range_m: Floats, position_m: Floats, flags: Ints, state: TerrainState, model: ErrorModel, excused: Flag = EXPLAINING
+) -> Ranges:
+    """Adds the interval, the verdict and the place on Earth to fused ranges."""
+    quantile = np.full(len(cue), NORMAL_90)
+    for source, value in model.quantiles.items():
+        quantile[cue.source == source] = value
+    reach = quantile * model.sigma(cue.shared, cue.local)
+    answered = np.isfinite(range_m)
+    sure = (reach < np.log1p(PROMISE)) & (model.risk(cue.shared, cue.local, cue.edge) < GREATEST_RISK)
+    flags = flags | cue.flags | int(state.flags) | (answered & ~sure) * int(Flag.WIDE_INTERVAL)
+    flags |= (~answered & (state.viewpoint is not None)) * int(Flag.NO_TERRAIN)
+    flags = np.where(answered & (flags & ~int(excused) == 0), 0, flags)
+    covariance = np.full((len(cue), 3, 3), np.nan)
+    if state.viewpoint is not None:
+        covariance = _covariance(position_m - state.viewpoint.position_m, reach / NORMAL_90, state.viewpoint)
+    return Ranges(
+        range_m,
+        range_m * np.exp(-reach),
+        range_m * np.exp(reach),
+        cue.source,
+        flags,
+        position_m,
+        covariance,
+        state.anchor.to_geodetic(position_m) if state.anchor else np.full_like(position_m, np.nan),
+        np.column_stack([cue.shared, cue.local, cue.edge]),
+    )
+
+
+def _covariance(offset_m: Floats, sigma: Floats, view: Viewpoint) -> Floats:
+    def outer(vectors: Floats) -> Floats:
+        return vectors[:, :, None] * vectors[:, None, :]
+
+    across = (offset_m**2).sum(axis=1)[:, None, None] * (np.eye(3) - outer(unit(offset_m)))
+    turned = outer(np.cross(UP, offset_m)) * view.yaw_sigma**2 + across * view.tilt_sigma**2
+    return np.asarray(outer(offset_m * sigma[:, None]) + turned + np.eye(3) * view.position_sigma_m**2)

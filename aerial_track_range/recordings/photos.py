@@ -1,0 +1,67 @@
+"""A folder of photos from one camera, in the order of their names."""
+
+import logging
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import cv2
+import numpy as np
+from PIL import Image
+
+from aerial_track_range.errors import InputError
+from aerial_track_range.frame import NS, BodyPose, Frame, Mount, Reading, Sensors
+from aerial_track_range.geometry import rotations
+from aerial_track_range.geometry.geodesy import Anchor
+from aerial_track_range.recordings.camera_file import read_camera
+from aerial_track_range.recordings.photo_tags import PhotoTags, read_tags
+from aerial_track_range.settings import Settings
+
+_SUFFIXES = (".jpg", ".jpeg", ".png", ".tif", ".tiff")
+# The tags give the camera's own attitude, so the camera is the body.
+_MOUNT = Mount(np.eye(3), np.zeros(3))
+
+_log = logging.getLogger(__name__)
+
+
+class PhotoFolder:
+    """East and north count from the first photo with a position, and up from the take-off point."""
+
+    fps = 1.0
+
+    def __init__(self, folder: Path, settings: Settings) -> None:
+        shown = (p for p in folder.iterdir() if p.suffix.lower() in _SUFFIXES and not p.name.startswith("."))
+        self.paths = sorted(shown, key=lambda p: re.sub(r"\d+", lambda digits: digits[0].zfill(20), p.name))
+        self.count = len(self.paths)
+        if not self.paths:
+            raise InputError(f"{folder} holds no photos ({', '.join(_SUFFIXES)}) and is not a bag.")
+        self._camera = read_camera(Path(settings.camera)) if settings.camera else None
+
+    def frames(self) -> Iterator[Frame]:
+        origin: Anchor | None = None
+        stamp_ns = -NS
+        for number, path in enumerate(self.paths, start=1):
+            try:
+                with Image.open(path) as photo:
+                    tags = read_tags(photo)
+                    image = cv2.cvtColor(np.asarray(photo.convert("RGB")), cv2.COLOR_RGB2BGR)
+            except (OSError, Image.DecompressionBombError) as error:
+                _log.warning("%s cannot be read, so it is left out: %s", path.name, error)
+                continue
+            # Tags count whole seconds, so two photos can share one.
+            stamp_ns = stamp_ns + NS if tags.stamp_ns is None else max(tags.stamp_ns, stamp_ns + NS // 10)
+            if origin is None and tags.fix is not None:
+                geodetic = (tags.fix.latitude_deg, tags.fix.longitude_deg, tags.fix.altitude_m)
+                origin = Anchor(geodetic, (tags.above_home_m or 0.0) * rotations.UP, tags.fix.datum)
+            camera = self._camera.resized(*photo.size) if self._camera else tags.camera
+            sensors = Sensors(camera, _MOUNT, _readings(stamp_ns, tags, origin))
+            yield Frame(number, stamp_ns, np.asarray(image, np.uint8), sensors, path.name)
+
+
+def _readings(stamp_ns: int, tags: PhotoTags, origin: Anchor | None) -> tuple[Reading, ...]:
+    if tags.fix is None or tags.gimbal_deg is None or origin is None:
+        return ()
+    position_m = origin.to_local(np.array([tags.fix.latitude_deg, tags.fix.longitude_deg, tags.fix.altitude_m]))
+    attitude = rotations.to_quaternion(rotations.world_from_camera(*tags.gimbal_deg))
+    return BodyPose(stamp_ns, position_m, attitude), replace(tags.fix, stamp_ns=stamp_ns)

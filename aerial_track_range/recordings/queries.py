@@ -1,0 +1,49 @@
+"""The boxes and pixels that a user supplies beside a recording."""
+
+from pathlib import Path
+
+import numpy as np
+
+from aerial_track_range.arrays import Floats
+from aerial_track_range.detection.centre_head import MOST_BOXES
+from aerial_track_range.detection.detections import Detections
+from aerial_track_range.errors import InputError
+from aerial_track_range.frame import Frame
+from aerial_track_range.geometry import boxes as box_math
+from aerial_track_range.recordings.tables import read_table, rows_by_key
+
+_FARTHEST_PX = 1e5
+
+
+class GivenDetections:
+    """Stands in for the detector. Photos are matched by the `image` column where there is one."""
+
+    def __init__(self, path: Path, min_score: float) -> None:
+        table = read_table(path, ("frame", "x1", "y1", "x2", "y2", "score", "class"))
+        boxes, scores = table.numbers("x1", "y1", "x2", "y2"), table.numbers("score")[:, 0]
+        table.require((box_math.sizes(boxes) >= 0).all(axis=1), "x2 and y2 must not be less than x1 and y1")
+        table.require((np.abs(boxes) < _FARTHEST_PX).all(axis=1), "the box is far outside any image")
+        table.require((scores >= 0) & (scores <= 1), "score must be from 0 to 1")
+        self._found = Detections(boxes, scores, np.char.lower(table.text("class")))
+        self._usable = (scores >= min_score) & (box_math.areas(boxes) > 0)
+        self._by_number = rows_by_key(table.frames())
+        self._by_name = rows_by_key(table.text("image")) if any(table.columns.get("image", ())) else None
+        for key, rows in (self._by_name or self._by_number).items():
+            if len(rows) > 2 * MOST_BOXES:
+                raise InputError(f"{path} has {len(rows)} boxes for frame {key}; the limit is {2 * MOST_BOXES}.")
+
+    def __call__(self, frame: Frame) -> Detections:
+        rows = self._by_name.get(frame.name) if self._by_name and frame.name else self._by_number.get(frame.number)
+        return Detections.none() if rows is None else self._found[rows[self._usable[rows]]]
+
+
+class GivenPoints:
+    """Pixels to range, in the file's order, and the rows that belong to each frame."""
+
+    def __init__(self, path: Path) -> None:
+        table = read_table(path, ("frame", "u", "v"))
+        self.frames, self.pixels = table.frames(), table.numbers("u", "v")
+        self.rows = rows_by_key(self.frames)
+
+    def by_frame(self) -> dict[int, Floats]:
+        return {int(self.frames[rows[0]]): self.pixels[rows] for rows in self.rows.values()}

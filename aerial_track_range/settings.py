@@ -1,0 +1,153 @@
+"""Every setting, typed and described once, for the command line, ROS parameters and the docs."""
+
+import difflib
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from aerial_track_range.classes import Catalogue
+from aerial_track_range.errors import InputError
+from aerial_track_range.geometry.grades import GRADES
+
+PRESETS: dict[str, dict[str, Any]] = {
+    "accurate": {"detector_side_px": 960, "feature_side_px": 960, "features": 700},
+    "realtime": {"detector_side_px": 640, "feature_side_px": 640, "features": 350},
+}
+
+
+@dataclass(frozen=True)
+class Rule:
+    """What a setting means and which values it takes. A tuple holds values of `kind`."""
+
+    text: str
+    kind: type
+    span: tuple[float, float] | None = None
+    choices: tuple[str, ...] = ()
+
+
+def _setting(default: Any, kind: type, text: str, **limits: Any) -> Any:
+    return field(default=default, metadata={"rule": Rule(text, kind, **limits)})
+
+
+@dataclass(frozen=True)
+class Settings:
+    """A zero among the preset's settings is replaced by the preset's value."""
+
+    preset: str = _setting("accurate", str, "Trades accuracy for speed.", choices=tuple(PRESETS))
+    navigation: str = _setting(
+        "typical", str, "How good the odometry and calibration are.", choices=tuple(GRADES)
+    )
+
+    model: str = _setting("", str, "An ONNX file made by `train`; empty for the bundled detector.")
+    detector_side_px: int = _setting(
+        0, int, "Images are shrunk to this longest side for the detector; 0 follows the preset.", span=(0, 8192)
+    )
+    detector_threads: int = _setting(1, int, "Threads that the detector may use.", span=(1, 64))
+    min_score: float = _setting(0.1, float, "Weaker detections are discarded.", span=(0, 1))
+
+    track_score: float = _setting(
+        0.45, float, "A detection this strong may start a track; weaker ones only continue one.", span=(0, 1)
+    )
+    track_memory_s: float = _setting(2.0, float, "How long an unseen object keeps its id.", span=(0, 60))
+    trail_s: float = _setting(2.0, float, "Length of the trails in the video.", span=(0, 60))
+
+    feature_side_px: int = _setting(
+        0, int, "Images are shrunk to this longest side for feature tracking; 0 follows the preset.", span=(0, 4096)
+    )
+    features: int = _setting(0, int, "Ground features to follow; 0 follows the preset.", span=(0, 5000))
+
+    camera: str = _setting("", str, "A ROS calibration file, used in place of camera_info or photo tags.")
+    mount_down_deg: float | None = _setting(
+        None, float, "Tilt of a fixed camera below the nose; 90 is straight down. Unset, the mount comes from /tf_static.", span=(-90, 180)
+    )
+    mount_right_deg: float = _setting(0.0, float, "Turn of that camera to the right of the nose.", span=(-360, 360))
+    mount_roll_deg: float = _setting(0.0, float, "Roll of that camera, clockwise seen from behind.", span=(-180, 180))
+    mount_offset_m: tuple[float, ...] = _setting(
+        (0.0, 0.0, 0.0), float, "Its place forward, left and up of the body's origin.", span=(-50, 50)
+    )
+
+    dem: str = _setting("", str, "An elevation model in metres, such as a GeoTIFF.")
+    dem_offset_m: float | None = _setting(
+        None, float, "Added to the elevation model to give heights in the GNSS datum. Unset, it is learned from the terrain in view.", span=(-1000, 1000)
+    )
+    ground_up_m: float | None = _setting(
+        None, float, "Height of the ground in the odometry frame, where it is known to be level.", span=(-10000, 10000)
+    )
+    sizes: tuple[str, ...] = _setting(
+        (), str, "Classes to add or resize, each as 'name length width height' in metres, then 'airborne' if it flies."
+    )
+    size_constants: tuple[str, ...] = _setting(
+        (), str, "For a camera without calibration, each as 'name constant': a box's width in pixels times the measured distance in metres."
+    )
+    error_model: str = _setting("", str, "A file made by `calibrate`; empty for the bundled one.")
+
+    def __post_init__(self) -> None:
+        for each in fields(self):
+            value = getattr(self, each.name)
+            if isinstance(each.default, tuple):
+                if not isinstance(value, list | tuple):
+                    raise InputError(f"The setting {each.name} must be a list, not {value!r}.")
+                value = tuple(_checked(each.name, item) for item in value)
+            elif value is not None or each.default is not None:
+                value = _checked(each.name, value)
+            object.__setattr__(self, each.name, value)
+        for name, value in PRESETS[self.preset].items():
+            object.__setattr__(self, name, getattr(self, name) or value)
+            if getattr(self, name) < 64:
+                raise InputError(f"The setting {name} must be 0 or at least 64.")
+        if len(self.mount_offset_m) != 3:
+            raise InputError("The setting mount_offset_m needs three numbers: forward, left, up.")
+        self.catalogue()
+
+    @classmethod
+    def from_mapping(cls, values: Mapping[str, Any]) -> "Settings":
+        for name in values:
+            if name not in RULES:
+                alike = difflib.get_close_matches(str(name), RULES, n=1)
+                hint = f" Did you mean {alike[0]}?" if alike else ""
+                raise InputError(f"There is no setting {name}.{hint}")
+        return cls(**values)
+
+    def catalogue(self) -> Catalogue:
+        return Catalogue(self.sizes, self.size_constants)
+
+
+RULES: dict[str, Rule] = {each.name: each.metadata["rule"] for each in fields(Settings)}
+
+
+def read_yaml(path: Path) -> dict[str, Any]:
+    try:
+        content = yaml.safe_load(path.read_bytes()) or {}
+    except yaml.YAMLError as error:
+        raise InputError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from error
+    if not isinstance(content, dict):
+        raise InputError(f"{path} should hold lines of the form 'name: value'.")
+    return content
+
+
+def read_settings(path: Path) -> dict[str, Any]:
+    """The values in a plain YAML file, a ROS parameter file, or an earlier run's run.json."""
+    content = read_yaml(path)
+    blocks = [b["ros__parameters"] for b in content.values() if isinstance(b, dict) and "ros__parameters" in b]
+    if blocks:
+        return {k: v for block in blocks for k, v in (block or {}).items() if k != "use_sim_time"}
+    return dict(content["settings"]) if isinstance(content.get("settings"), dict) else content
+
+
+def _checked(name: str, value: Any) -> Any:
+    rule = RULES[name]
+    if rule.kind is float and type(value) is int:
+        value = float(value)
+    if not isinstance(value, rule.kind) or isinstance(value, bool):
+        wanted = {str: "text", int: "a whole number", float: "a number"}[rule.kind]
+        raise InputError(f"The setting {name} must be {wanted}, not {value!r}.")
+    if rule.choices and value not in rule.choices:
+        raise InputError(f"The setting {name} must be one of {', '.join(rule.choices)}, not {value!r}.")
+    low, high = rule.span or (-math.inf, math.inf)
+    if isinstance(value, int | float) and not low <= value <= high:
+        raise InputError(f"The setting {name} must be from {low:g} to {high:g}, not {value!r}.")
+    return value

@@ -1,0 +1,1 @@
+"""Seeded flights over rendered terrain, with exact truth."""

@@ -1,0 +1,1 @@
+"""The ground, worked out from the camera's own motion."""

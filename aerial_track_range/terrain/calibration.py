@@ -1,0 +1,71 @@
+"""The errors that hold for a whole flight, and what has been learned about them so far."""
+
+import numpy as np
+
+from aerial_track_range.arrays import Floats
+from aerial_track_range.geometry import rotations
+from aerial_track_range.geometry.grades import Grade
+from aerial_track_range.terrain.state import Lens
+
+FOCAL, RADIAL, CLOCK, YAW = 0, 1, 2, 8
+MOUNT, TILT = slice(3, 6), slice(6, 8)
+SIZE = 9
+_NOMINAL_FOCAL, _NOMINAL_RADIAL, _MEASURED_RADIAL = 0.025, 0.04, 0.004
+_MEMORY_S = 90.0
+
+
+class Calibration:
+    """Log focal length, radial distortion, the seconds that image stamps are late, the mount's
+    error in camera axes, and the attitude's bias in world axes."""
+
+    def __init__(self) -> None:
+        self.value: Floats = np.zeros(SIZE)
+        self.covariance: Floats = np.zeros((SIZE, SIZE))
+        self._centre, self._least_sigma = np.zeros((2, SIZE))
+        self._learned, self._learned_pull = np.zeros((SIZE, SIZE)), np.zeros(SIZE)
+
+    @property
+    def lens(self) -> Lens:
+        return lens_of(self.value)
+
+    def prior(self, grade: Grade, nominal: bool) -> tuple[Floats, Floats]:
+        """Information matrix and vector: the grade's, plus that of keyframes now gone."""
+        tilt, yaw = np.radians([grade.tilt_bias_deg, grade.yaw_bias_deg])
+        focal = max(grade.focal, _NOMINAL_FOCAL * nominal)
+        radial = _NOMINAL_RADIAL if nominal else _MEASURED_RADIAL
+        # Clocks have heavy tails: the further off one proves to be, the less it is pulled back.
+        clock = np.sqrt((3 * grade.clock_s**2 + (self.value - self._centre)[CLOCK] ** 2) / 3)
+        sigma = np.array([focal, radial, clock, *[0.7 * tilt] * 3, tilt, tilt, yaw])
+        weight = np.maximum(sigma, self._least_sigma) ** -2
+        return np.diag(weight) + self._learned, weight * self._centre + self._learned_pull
+
+    def learn(self, prior: tuple[Floats, Floats], share: float, seconds: float) -> None:
+        """Keep the `share` of the window's evidence that is about to leave it."""
+        information, keep = np.linalg.inv(self.covariance), np.exp(-seconds / _MEMORY_S)
+        self._learned = keep * self._learned + share * (information - prior[0])
+        self._learned_pull = keep * self._learned_pull + share * (information @ self.value - prior[1])
+
+    def release(self, index: int, value: float, sigma: float) -> None:
+        """One error has turned out to be about `value`, whatever was believed before."""
+        self.value[index] = self._centre[index] = value
+        self._least_sigma[index] = sigma
+        column = self._learned[index] / max(self._learned[index, index], 1e-9)
+        self._learned_pull = self._learned_pull - column * self._learned_pull[index]
+        self._learned = self._learned - np.outer(column, self._learned[index])
+
+    def doubts(self, index: int) -> bool:
+        return bool(self._least_sigma[index])
+
+    def restart(self, prior: tuple[Floats, Floats]) -> None:
+        """Drop what the current window has suggested."""
+        self.covariance = np.linalg.inv(prior[0])
+        self.value = self.covariance @ prior[1]
+
+
+def lens_of(value: Floats) -> Lens:
+    return Lens(float(value[FOCAL]), float(value[RADIAL]))
+
+
+def corrected_attitude(world_from_camera: Floats, value: Floats) -> Floats:
+    mount, tilt, yaw = rotations.exp(np.array([value[MOUNT], [*value[TILT], 0], [0, 0, value[YAW]]]))
+    return np.asarray(tilt @ yaw @ world_from_camera @ mount)

@@ -1,0 +1,90 @@
+"""What the terrain stage knows at one frame: all that ranging needs from it."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from aerial_track_range.arrays import Floats, Ints, Rows
+from aerial_track_range.flags import NONE, Flag
+from aerial_track_range.geometry.camera import Camera
+from aerial_track_range.geometry.geodesy import Anchor
+
+
+@dataclass(frozen=True)
+class Lens:
+    """A correction to the calibration: x' = x exp(-log_focal) (1 + radial |x|^2)."""
+
+    log_focal: float = 0.0
+    radial: float = 0.0
+
+    def corrected(self, rays: Floats) -> Floats:
+        gain = np.exp(-self.log_focal) * (1 + self.radial * (rays[..., :2] ** 2).sum(-1, keepdims=True))
+        return np.concatenate([rays[..., :2] * gain, rays[..., 2:]], axis=-1)
+
+    def uncorrected(self, points: Floats) -> Floats:
+        """Takes points at any depth."""
+        wanted = points[..., :2] * np.exp(self.log_focal)
+        found = wanted
+        for _ in range(3):
+            square = ((found / points[..., 2:]) ** 2).sum(-1, keepdims=True)
+            found = wanted / (1 + self.radial * square.clip(max=2))
+        return np.concatenate([found, points[..., 2:]], axis=-1)
+
+
+@dataclass(frozen=True)
+class Landmarks(Rows):
+    """`sigma` is each one's own relative error in depth, apart from the shared scale error."""
+
+    position_m: Floats
+    sigma: Floats
+
+    @classmethod
+    def none(cls) -> "Landmarks":
+        return cls(np.zeros((0, 3)), np.zeros(0))
+
+
+@dataclass(frozen=True)
+class Poses(Rows):
+    stamp_ns: Ints
+    position_m: Floats
+    world_from_camera: Floats
+
+
+@dataclass(frozen=True)
+class Viewpoint:
+    """The refined camera pose in the odometry frame, with the errors that all ranges share.
+
+    Angles are in radians. `position_sigma_m` is against the Earth, not against odometry.
+    """
+
+    position_m: Floats
+    world_from_camera: Floats
+    position_sigma_m: float
+    tilt_sigma: float
+    yaw_sigma: float
+
+
+@dataclass(frozen=True)
+class TerrainState:
+    """`scale_sigma` and `focal_sigma` are relative; the first is shared by every landmark.
+
+    Each refinement moves the whole solution a little. `world_from_map` is the 4 by 4 similarity
+    that has built up, so the map frame is one in which still things stay still; it starts again
+    when `resets` changes. `ground_up_m` is the level of the ground last seen, and `echo_m` the
+    point that a rangefinder hit. `keyframes` are the earlier views behind the landmarks.
+    """
+
+    flags: Flag = NONE
+    camera: Camera | None = None
+    viewpoint: Viewpoint | None = None
+    lens: Lens = Lens()
+    landmarks: Landmarks = field(default_factory=Landmarks.none)
+    scale_sigma: float = np.inf
+    focal_sigma: float = 0.0
+    clock_offset_s: float = 0.0
+    world_from_map: Floats = field(default_factory=lambda: np.eye(4))
+    resets: int = 0
+    anchor: Anchor | None = None
+    ground_up_m: float = np.nan
+    echo_m: Floats | None = None
+    keyframes: Poses | None = None

@@ -1,0 +1,114 @@
+"""The surface behind any ray, from the landmarks around it in the image.
+
+On a plane, inverse depth is linear in the image, so each query fits `a + b dx + c dy` to its
+nearest landmarks. Several planes are tried, because those may lie on more than one surface.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.spatial import cKDTree
+
+from aerial_track_range.arrays import Floats, Rows
+from aerial_track_range.geometry.rotations import unit
+from aerial_track_range.terrain.state import Landmarks, Viewpoint
+
+NEIGHBOURS = 14
+_TRIPLES = np.array([
+    (0, 1, 2), (0, 1, 3), (0, 2, 4), (1, 2, 5), (0, 3, 5), (1, 3, 4), (2, 3, 6), (0, 4, 6),
+    (1, 6, 7), (4, 5, 7), (2, 7, 8), (0, 8, 9), (3, 9, 10), (5, 8, 11), (6, 10, 12), (7, 11, 13),
+])
+_LEVEL_TRIES = 6
+# Relative departure of natural ground from a plane, for each radian between two rays.
+_ROUGHNESS = 0.08
+_SLOPE_SIGMA = 0.6
+_STEEPEST_GROUND = np.cos(np.radians(55))
+
+
+@dataclass(frozen=True)
+class Patches(Rows):
+    """A plane for each query, as n with n.X = 1 in camera axes, and how well it is known.
+
+    `sigma` is the relative error in depth. `edge` is the chance that the ray meets a surface 10%
+    nearer or farther instead. `gap` is the angle to the nearest landmarks. `span` holds the least
+    and greatest inverse depth nearby, as ratios to the plane's.
+    """
+
+    plane: Floats
+    inverse_depth: Floats
+    sigma: Floats
+    edge: Floats
+    gap: Floats
+    span: Floats
+
+
+class Surface:
+    """Needs at least NEIGHBOURS landmarks."""
+
+    def __init__(self, landmarks: Landmarks, viewpoint: Viewpoint) -> None:
+        seen = (landmarks.position_m - viewpoint.position_m) @ viewpoint.world_from_camera
+        self._rho = 1 / seen[:, 2].clip(0.1)
+        self._xy, self._sigma = seen[:, :2] * self._rho[:, None], landmarks.sigma
+        self._up = viewpoint.world_from_camera[2]
+        self._tree = cKDTree(self._xy, balanced_tree=False, compact_nodes=False)
+
+    def at(self, rays: Floats, ground: bool = False, expected: tuple[Floats, Floats] | None = None) -> Patches:
+        """`ground` asks for what an object stands on: not steep, and with nothing below it.
+
+        `expected` is a rough depth and its relative sigma, which helps to choose between planes.
+        """
+        apart, near = self._tree.query(rays[:, :2], NEIGHBOURS)
+        usual = np.median(self._rho[near[:, :5]], axis=1)[:, None]
+        rho, offset = self._rho[near] / usual, self._xy[near] - rays[:, None, :2]
+        basis = np.dstack([np.ones_like(rho), offset])
+        sine = (-(unit(rays) @ self._up))[:, None].clip(0.12)
+        noise = np.hypot(self._sigma[near] * rho, _ROUGHNESS * apart / sine) + 1e-3
+        closeness = 1 / (apart**2 + 0.5 * apart[:, 2:3] ** 2 + 1e-8)
+        closeness /= closeness.sum(axis=1, keepdims=True)
+
+        tries = self._tries(rays, basis, rho)
+        misses = (rho[:, None] - tries @ basis.transpose(0, 2, 1)) / noise[:, None]
+        support = 1 / (1 + misses**2 / 2)
+        if ground:
+            support -= 0.6 * (misses < -3)
+        merit = (support * closeness[:, None]).sum(axis=2) - 9 * (tries[..., 0] < 0.02)
+        upright = -unit(_planes(tries, rays[:, None])) @ self._up
+        merit += 0.1 * upright - (0.7 * (upright < _STEEPEST_GROUND) if ground else 0)
+        if expected is not None:
+            off = np.log(tries[..., 0].clip(1e-3) * usual * expected[0][:, None]) / expected[1][:, None]
+            merit -= 0.12 * np.log1p(np.nan_to_num(off) ** 2 / 2)
+        fit = tries[np.arange(len(rays)), merit.argmax(axis=1)]
+
+        ridge = np.array([0, 1, 1]) * (sine / _SLOPE_SIGMA) ** 2
+        for _ in range(2):
+            miss = rho - (basis @ fit[..., None])[..., 0]
+            belongs = 1 / (1 + (miss / noise) ** 2 / 6) ** 2
+            weighted = basis.transpose(0, 2, 1) * (belongs / noise**2)[:, None]
+            covariance = np.linalg.inv(weighted @ basis + (ridge + 1e-6)[:, None] * np.eye(3))
+            fit = fit + (covariance @ weighted @ miss[..., None])[..., 0]
+
+        centre = fit[:, 0].clip(1e-3)
+        miss = rho - (basis @ fit[..., None])[..., 0]
+        # A landmark above the ground is no reason to doubt where the ground is.
+        doubt = closeness * (np.where(miss > 3 * noise, 0.15, 1.0) if ground else 1.0)
+        excess = np.sqrt((miss**2 - (self._sigma[near] * rho) ** 2).clip(0)) / centre[:, None]
+        scatter = (doubt * excess.clip(max=0.5)).sum(axis=1)
+        sigma = np.sqrt(covariance[:, 0, 0] / centre**2 + scatter**2)
+        ratio = 1 + miss / centre[:, None]
+        span = np.column_stack([ratio.min(axis=1), ratio.max(axis=1)])
+        edge = (doubt * (excess > 0.1)).sum(axis=1)
+        return Patches(_planes(fit, rays) * usual, centre * usual[:, 0], sigma, edge, apart[:, :3].mean(axis=1), span)
+
+    def _tries(self, rays: Floats, basis: Floats, rho: Floats) -> Floats:
+        """Planes through three landmarks, and level planes through one."""
+        corners = basis[:, _TRIPLES]
+        square = corners.swapaxes(2, 3)
+        through = np.linalg.solve(square @ corners + np.diag([0, 1e-9, 1e-9]), square @ rho[:, _TRIPLES, None])
+        level = np.column_stack([rays @ self._up, np.tile(self._up[:2], (len(rays), 1))])
+        drop = (basis[:, :_LEVEL_TRIES] @ level[..., None]).clip(max=-0.02)
+        return np.hstack([through[..., 0], level[:, None] * rho[:, :_LEVEL_TRIES, None] / drop])
+
+
+def _planes(fits: Floats, rays: Floats) -> Floats:
+    offset = fits[..., :1] - (fits[..., 1:] * rays[..., :2]).sum(axis=-1, keepdims=True)
+    return np.concatenate([fits[..., 1:], offset], axis=-1)

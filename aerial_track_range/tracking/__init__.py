@@ -1,0 +1,1 @@
+"""Identities for boxes, from frame to frame."""

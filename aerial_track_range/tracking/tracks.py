@@ -1,0 +1,22 @@
+"""What the tracker says about one frame."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from aerial_track_range.arrays import Bools, Floats, Ints, Names, Rows
+
+
+@dataclass(frozen=True)
+class Tracks(Rows):
+    """A coasting track was not detected in this frame: its box is predicted, its score the last."""
+
+    ids: Ints
+    boxes: Floats
+    scores: Floats
+    classes: Names
+    coasting: Bools
+
+    @classmethod
+    def none(cls) -> "Tracks":
+        return cls(np.zeros(0, int), np.zeros((0, 4)), np.zeros(0), np.zeros(0, str), np.zeros(0, bool))

@@ -1,0 +1,1 @@
+"""Training of the bundled detector. Needs the `train` extra."""
