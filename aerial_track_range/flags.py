@@ -21,6 +21,7 @@ class Flag(enum.IntFlag):
     CUT_OFF = 1 << 13
     WIDE_INTERVAL = 1 << 14
     LATE = 1 << 15
+    NOT_IN_VIEW = 1 << 16
 
 
 NONE = Flag(0)

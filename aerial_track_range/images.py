@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from aerial_track_range.arrays import Image
+from aerial_track_range.errors import InputError
 
 
 def shrunk(image: Image, longest_px: int) -> Image:
@@ -31,3 +32,17 @@ def as_bgr_bytes(image: NDArray[Any]) -> Image:
         low, high = np.percentile(image[::4, ::4], (0.05, 99.95))
         image = ((image.astype(np.float32) - low) * (255 / max(high - low, 1))).clip(0, 255).astype(np.uint8)
     return np.asarray(cv2.cvtColor(image, cv2.COLOR_GRAY2BGR) if image.ndim == 2 else image, np.uint8)
+
+
+def wanted_encoding(encoding: str) -> str | None:
+    """What to ask a ROS image library for: None keeps the depth that `as_bgr_bytes` stretches."""
+    return None if encoding in ("mono16", "16UC1", "8UC1", "8UC3") else "bgr8"
+
+
+def decoded(compressed: Any) -> Image:
+    """The BGR image in the bytes of a JPEG or PNG."""
+    data = np.frombuffer(compressed, np.uint8)
+    image = cv2.imdecode(data, cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH) if data.size else None
+    if image is None:
+        raise InputError("its data are not a whole JPEG or PNG")
+    return as_bgr_bytes(image)

@@ -32,6 +32,7 @@ class Result:
     """`points` has a row for each pixel asked for in this frame, and is None if none ever is."""
 
     frame: Frame
+    features: Features
     objects: RangedTracks
     terrain: TerrainState
     points: Ranges | None
@@ -50,14 +51,14 @@ class _Chain:
         with self.stopwatch("tracking"):
             return self._tracker.update(frame.stamp_ns, found, features.now_from_before, frame.size)
 
-    def _range(self, frame: Frame, tracks: Tracks, terrain: TerrainState) -> Result:
+    def _range(self, frame: Frame, features: Features, tracks: Tracks, terrain: TerrainState) -> Result:
         with self.stopwatch("ranging"):
             objects = self._ranger.range_tracks(frame.stamp_ns, tracks, terrain, frame.size)
         if self._pixels is None:
-            return Result(frame, objects, terrain, None)
+            return Result(frame, features, objects, terrain, None)
         with self.stopwatch("points"):
-            points = self._points.range(frame, self._pixels.get(frame.number, _NO_PIXELS), terrain)
-        return Result(frame, objects, terrain, points)
+            points = self._points.range(frame, self._pixels.get(frame.number, _NO_PIXELS), tracks, terrain)
+        return Result(frame, features, objects, terrain, points)
 
 
 class Pipeline(_Chain):
@@ -84,7 +85,7 @@ class Pipeline(_Chain):
         if self._pixels is not None and frame.stamp_ns in (kept := self._mapper.keyframe_stamps):
             self._points.keep_only(kept)
             self._points.remember(frame)
-        return self._range(frame, tracks, terrain)
+        return self._range(frame, features, tracks, terrain)
 
     def run(self, frames: Iterable[tuple[Frame, Detections]]) -> Iterator[Result]:
         return filter(None, (self.process(*each) for each in frames))
@@ -104,24 +105,24 @@ class PhotoPipeline(_Chain):
         self._survey = PhotoSurvey(settings)
 
     def run(self, frames: Iterable[tuple[Frame, Detections]]) -> Iterator[Result]:
-        waiting: deque[tuple[Frame, Tracks]] = deque()
+        waiting: deque[tuple[Frame, Features, Tracks]] = deque()
         recent: deque[int] = deque(maxlen=2 * NEIGHBOURS_EACH_SIDE + 1)
         for frame, found in frames:
             pose = tagged_pose(frame.sensors)
             with self.stopwatch("motion"):
                 features = self._matcher.update(frame.image, found.likely_boxes, pose.position_m if pose else None)
             self._survey.add(frame.number, frame.stamp_ns, features, frame.sensors)
-            waiting.append((frame, self._track(frame, found, features)))
+            waiting.append((frame, features, self._track(frame, found, features)))
             if self._pixels is not None:
                 recent.append(frame.stamp_ns)
                 self._points.keep_only(set(recent))
                 self._points.remember(frame)
             if len(waiting) > NEIGHBOURS_EACH_SIDE:
                 yield self._finish(*waiting.popleft())
-        for frame, tracks in waiting:
-            yield self._finish(frame, tracks)
+        for last in waiting:
+            yield self._finish(*last)
 
-    def _finish(self, frame: Frame, tracks: Tracks) -> Result:
+    def _finish(self, frame: Frame, features: Features, tracks: Tracks) -> Result:
         with self.stopwatch("terrain"):
             terrain = self._survey.state(frame.number)
-        return self._range(frame, tracks, terrain)
+        return self._range(frame, features, tracks, terrain)

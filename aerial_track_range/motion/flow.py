@@ -20,8 +20,8 @@ _COARSE = 4
 _STOP = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 12, 0.02)
 _KEEP_REFERENCE_PX = 3.0
 _KEEP_REFERENCE_NS = 2 * NS
-_LEAST_CORNER = 4.0
-_LEAST_SIMILARITY = 0.7
+_LEAST_CORNER = 1.2
+_LEAST_SIMILARITY = 0.6
 _PATCH = np.dstack(np.meshgrid(*[np.arange(-4, 5, 2, dtype=np.float32)] * 2)).reshape(-1, 2)
 
 

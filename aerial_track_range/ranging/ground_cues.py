@@ -15,7 +15,6 @@ from aerial_track_range.terrain.surface import Patches, Surface
 
 _FARTHEST_M = 3000.0
 _LOWEST_SINE = np.sin(np.radians(2.0))
-_LIFT_SPREAD = 0.2
 _WIDE_GAP = 0.08
 _ECHO_SIGMA, _ECHO_SIGMA_M = 0.01, 0.1
 # How far ground that is only assumed level may rise or fall, for each metre along it.
@@ -23,11 +22,11 @@ _UNKNOWN_SLOPE, _KNOWN_SLOPE = 0.15, 0.01
 _UNKNOWN_LEVEL_M, _SEEN_LEVEL_M, _KNOWN_LEVEL_M = 10.0, 5.0, 0.5
 
 
-def from_landmarks(state: TerrainState, view: Viewpoint, surface: Surface, rays: Floats, patches: Patches, lift_m: Floats) -> Cue:
+def from_landmarks(state: TerrainState, view: Viewpoint, surface: Surface, rays: Floats, patches: Patches, lift_m: Floats, lift_spread: float) -> Cue:
     """A rangefinder that hits the mapped ground corrects the shared scale."""
     raised = (1 + lift_m * (patches.plane @ view.world_from_camera[2])).clip(0.5, 1)
     depth_m = raised / patches.inverse_depth
-    local = np.hypot(patches.sigma, _LIFT_SPREAD * (1 - raised))
+    local = np.hypot(patches.sigma, lift_spread * (1 - raised) / raised)
     flags = (patches.gap > _WIDE_GAP) * int(Flag.FEW_FEATURES) | (patches.edge > 0.05) * int(Flag.UNEVEN_SURFACE)
     source, shared = "terrain", state.scale_sigma
     if (check := _echo_check(state, view, surface)) is not None:
@@ -85,7 +84,7 @@ def from_level_ground(
     away_m = np.linalg.norm((view.position_m + directions * depth_m[:, None] - through_m)[:, :2], axis=1)
     aim = np.hypot(view.tilt_sigma, state.focal_sigma * np.hypot(rays[:, 0], rays[:, 1]))
     shared = np.hypot(level_m / height_m, aim * np.sqrt(1 - sine**2) / sine.clip(1e-3))
-    local = np.hypot(slope * away_m, _LIFT_SPREAD * lift_m) / height_m
+    local = np.hypot(slope * away_m, 0.2 * lift_m) / height_m
     # A vague answer is still worth giving, with an interval that says so.
     shared, local = shared.clip(max=0.65), local.clip(max=0.65)
     bits = int(flags) | grazing * int(Flag.NEAR_HORIZON)

@@ -8,6 +8,7 @@ from aerial_track_range.ranging.ranger import Ranger
 from aerial_track_range.ranging.ranges import Ranges
 from aerial_track_range.terrain.state import TerrainState
 from aerial_track_range.terrain.sweep import Picture, sweep
+from aerial_track_range.tracking.tracks import Tracks
 
 
 class PointRanger:
@@ -22,8 +23,8 @@ class PointRanger:
     def keep_only(self, stamps_ns: set[int]) -> None:
         self._pictures = {s: picture for s, picture in self._pictures.items() if s in stamps_ns}
 
-    def range(self, frame: Frame, pixels: Floats, state: TerrainState) -> Ranges:
+    def range(self, frame: Frame, pixels: Floats, tracks: Tracks, state: TerrainState) -> Ranges:
         if state.camera is None or not len(pixels):
-            return self._ranger.range_points(pixels, state)
+            return self._ranger.range_points(pixels, tracks, state, frame.size)
         now = self._pictures.get(frame.stamp_ns) or Picture.of(frame.image, state.camera)
-        return self._ranger.range_points(pixels, state, partial(sweep, state, now, self._pictures))
+        return self._ranger.range_points(pixels, tracks, state, frame.size, partial(sweep, state, now, self._pictures))

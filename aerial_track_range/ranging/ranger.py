@@ -26,6 +26,8 @@ Refiner = Callable[[Floats, Patches], Patches]
 
 _NEAR_M, _FAR_M = 20.0, 60.0
 _BOX_JITTER = 0.025
+# A box's centre is about half-way up its object, but any pixel in it may be on the roof or ground.
+_LIFT_SPREAD, _PIXEL_LIFT_SPREAD = 0.2, 0.8
 _AGILITY_ON_FOOT, _AGILITY = 0.3, 1.0
 _WORST_SPEED_SIGMA_MPS = 4.0
 
@@ -48,9 +50,7 @@ class Ranger:
         """`size` is the image's width and height."""
         camera, view = state.camera or usual_camera(size), state.viewpoint
         seen = sightings(tracks, camera, state)
-        kinds = [self._catalogue.classes.get(name) for name in tracks.classes.tolist()]
-        airborne = np.array([bool(kind and kind.airborne) for kind in kinds], bool)
-        lift_m = np.array([kind.height_m / 2 if kind else 0.0 for kind in kinds]) * ~airborne
+        lift_m, airborne = self._lifts(tracks)
         by_size = self._sizes.own_size(stamp_ns, tracks, seen, state)
         cue = self._object_cue(tracks, seen, state, by_size, lift_m, airborne)
 
@@ -80,19 +80,28 @@ class Ranger:
         scale = self._sizes.image_scale(camera) if view is None else None
         return RangedTracks(tracks, ranges, velocity, heading_deg, _proximity(rough_m, seen), scale)
 
-    def range_points(self, pixels: Floats, state: TerrainState, refine: Refiner | None = None) -> Ranges:
+    def range_points(self, pixels: Floats, tracks: Tracks, state: TerrainState, size: tuple[int, int], refine: Refiner | None = None) -> Ranges:
         """To the first surface behind each pixel. `refine` may improve on the landmarks' planes."""
-        camera, view, flat = state.camera, state.viewpoint, np.zeros(len(pixels))
+        camera, view = state.camera, state.viewpoint
+        inside = ((pixels[:, None] >= tracks.boxes[:, :2]) & (pixels[:, None] <= tracks.boxes[:, 2:])).all(axis=2)
+        lift_m = (inside * self._lifts(tracks)[0]).max(axis=1, initial=0)
         rays = state.lens.corrected(camera.rays(pixels)) if camera else np.full((len(pixels), 3), np.nan)
-        cues = [self._sizes.from_vehicles(state, rays, flat).unless(np.full(len(flat), bool(state.flags & Flag.NO_MOUNT)))]
+        cues = [self._sizes.from_vehicles(state, rays, lift_m).unless(np.full(len(pixels), bool(state.flags & Flag.NO_MOUNT)))]
         if view is not None:
-            cues = self._ground_cues(state, view, rays, flat, None, refine)
+            cues = self._ground_cues(state, view, rays, lift_m, None, refine)
             # What stands on the ground is in the landmarks alone, so other cues only fill gaps.
             cues[1:] = [each.unless(cues[0].sigma < 0.5) for each in cues[1:]]
-        cue = fuse(cues)
+        outside = ((pixels < 0) | (pixels > size)).any(axis=1)
+        cue = fuse([each.unless(outside) for each in cues])
         offset_m = rays * cue.depth_m[:, None]
         position_m = view.position_m + offset_m @ view.world_from_camera.T if view else offset_m * np.nan
-        return judged(cue, np.linalg.norm(offset_m, axis=1), position_m, flat.astype(int), state, self._errors["points"])
+        return judged(cue, np.linalg.norm(offset_m, axis=1), position_m, outside * int(Flag.NOT_IN_VIEW), state, self._errors["points"])
+
+    def _lifts(self, tracks: Tracks) -> tuple[Floats, Bools]:
+        """How high each object's middle is above its ground, and whether it flies instead."""
+        kinds = [self._catalogue.classes.get(name) for name in tracks.classes.tolist()]
+        airborne = np.array([bool(kind and kind.airborne) for kind in kinds], bool)
+        return np.array([kind.height_m / 2 if kind else 0.0 for kind in kinds]) * ~airborne, airborne
 
     def _object_cue(
         self, tracks: Tracks, seen: Sightings, state: TerrainState, by_size: Cue, lift_m: Floats, airborne: Bools
@@ -126,8 +135,12 @@ class Ranger:
         if len(rays) and len(state.landmarks) >= NEIGHBOURS:
             surface = Surface(state.landmarks, view)
             patches = surface.at(rays, True, (by_size.depth_m, by_size.sigma)) if by_size else surface.at(rays)
-            patches = refine(rays, patches) if refine else patches
-            cues[0] = ground_cues.from_landmarks(state, view, surface, rays, patches, lift_m)
+            if refine:  # an object may move, so a pixel on one cannot be matched
+                bare = lift_m == 0
+                for column, refined in zip(vars(patches).values(), vars(refine(rays[bare], patches[bare])).values(), strict=True):
+                    column[bare] = refined
+            spread = _LIFT_SPREAD if by_size else _PIXEL_LIFT_SPREAD
+            cues[0] = ground_cues.from_landmarks(state, view, surface, rays, patches, lift_m, spread)
         if self._elevation and state.anchor and len(rays):
             cues.append(self._elevation(state, view, state.anchor, rays, lift_m))
         cues.append(ground_cues.from_level_ground(state, view, rays, lift_m, self._known_up_m))

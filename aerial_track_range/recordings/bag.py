@@ -6,15 +6,13 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-import cv2
 import numpy as np
 from rosbags.highlevel import AnyReader, AnyReaderError
-from rosbags.image import ImageError, message_to_cvimage
 from rosbags.typesys import Stores, get_typestore
 
 from aerial_track_range.errors import InputError
 from aerial_track_range.frame import LOOKAHEAD_NS, NS, Frame
-from aerial_track_range.images import as_bgr_bytes
+from aerial_track_range.recordings.bag_images import bag_image
 from aerial_track_range.recordings.sensor_feed import SensorFeed, stamp_ns
 from aerial_track_range.settings import Settings
 
@@ -85,8 +83,8 @@ class Bag:
 
     def _frame(self, number: int, message: Any) -> Iterator[Frame]:
         try:
-            image = as_bgr_bytes(message_to_cvimage(message, None if "16" in getattr(message, "encoding", "") else "bgr8"))
-        except (ImageError, cv2.error, ValueError, TypeError, AttributeError) as error:
+            image = bag_image(message)
+        except InputError as error:
             if not self._skipping:
                 _log.warning("Image %d cannot be decoded, so it and any like it are left out: %s", number, error)
             self._skipping = True

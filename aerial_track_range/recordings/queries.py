@@ -32,7 +32,7 @@ class GivenDetections:
             if len(rows) > 2 * MOST_BOXES:
                 raise InputError(f"{path} has {len(rows)} boxes for frame {key}; the limit is {2 * MOST_BOXES}.")
 
-    def __call__(self, frame: Frame) -> Detections:
+    def of(self, frame: Frame) -> Detections:
         rows = self._by_name.get(frame.name) if self._by_name and frame.name else self._by_number.get(frame.number)
         return Detections.none() if rows is None else self._found[rows[self._usable[rows]]]
 

@@ -16,7 +16,7 @@ _LEAST_SHOWN = 0.35
 
 
 def write_labelled_frames(seeds: Iterable[int], folder: Path) -> None:
-    (folder / "images").mkdir(parents=True)
+    (folder / "images").mkdir(parents=True, exist_ok=True)
     with (folder / "boxes.csv").open("w", newline="", encoding="utf-8") as file:
         table = csv.writer(file)
         table.writerow(["image", "x1", "y1", "x2", "y2", "class"])

@@ -62,8 +62,8 @@ class LandmarkMap:
         entering = _Stored(depths.ids, depths.position_m, depths.sigma)[enters]
         self._stored = stored[stays].joined(entering)[-_CAPACITY:]
 
-    def in_view(self, camera: Camera, position_m: Floats, world_from_camera: Floats) -> Landmarks:
-        landmarks = Landmarks(self._stored.position_m, self._stored.sigma)
+    def in_view(self, followed: Ints, camera: Camera, position_m: Floats, world_from_camera: Floats) -> Landmarks:
+        landmarks = Landmarks(self._stored.position_m, self._stored.sigma, np.isin(self._stored.ids, followed))
         return landmarks[near_view(landmarks, camera, position_m, world_from_camera)][-_MOST_IN_VIEW:]
 
 

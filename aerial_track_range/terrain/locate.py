@@ -79,4 +79,4 @@ def locate(
     fresh = (noise > rho / 2) & (sigma < 0.08) & (squared < 0.5)
     points_m = reference.position_m + world_rays[fresh] / found[fresh, None]
     error_px = float(np.sqrt(np.median(squared)))
-    return Location(position_m + reference.position_m, attitude, error_px, zoom, Landmarks(points_m, sigma[fresh]))
+    return Location(position_m + reference.position_m, attitude, error_px, zoom, Landmarks(points_m, sigma[fresh], fresh[fresh]))

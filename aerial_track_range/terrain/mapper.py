@@ -44,7 +44,7 @@ class TerrainMapper:
 
         position_m, attitude = odometry.update(report.view_of(stamp_ns, features, camera), told, camera)
         calibration = odometry.calibration
-        landmarks = odometry.landmarks(camera, position_m, attitude)
+        landmarks = odometry.landmarks(features.ids, camera, position_m, attitude)
         if len(landmarks) > 20 and odometry.scale_sigma < 0.1:
             self._ground_up_m = float(np.quantile(landmarks.position_m[::4, 2], 0.3))
         return TerrainState(

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from aerial_track_range.arrays import Floats
+from aerial_track_range.arrays import Floats, Ints
 from aerial_track_range.flags import NONE, Flag
 from aerial_track_range.frame import NS
 from aerial_track_range.geometry.camera import Camera
@@ -59,8 +59,8 @@ class VisualOdometry:
     def keyframes(self) -> Poses | None:
         return self._window.poses if self._window else None
 
-    def landmarks(self, camera: Camera, position_m: Floats, attitude: Floats) -> Landmarks:
-        return self.map.in_view(camera, position_m, attitude).joined(self._fresh)
+    def landmarks(self, followed: Ints, camera: Camera, position_m: Floats, attitude: Floats) -> Landmarks:
+        return self.map.in_view(followed, camera, position_m, attitude).joined(self._fresh)
 
     def update(self, view: View, told: CameraPoses, camera: Camera) -> Pose:
         """The camera's position and `world_from_camera` for this view."""

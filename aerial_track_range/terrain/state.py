@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from aerial_track_range.arrays import Floats, Ints, Rows
+from aerial_track_range.arrays import Bools, Floats, Ints, Rows
 from aerial_track_range.flags import NONE, Flag
 from aerial_track_range.geometry.camera import Camera
 from aerial_track_range.geometry.geodesy import Anchor
@@ -33,14 +33,18 @@ class Lens:
 
 @dataclass(frozen=True)
 class Landmarks(Rows):
-    """`sigma` is each one's own relative error in depth, apart from the shared scale error."""
+    """`sigma` is each one's own relative error in depth, apart from the shared scale error.
+
+    One that is not `in_sight` is only remembered, and something may now hide it.
+    """
 
     position_m: Floats
     sigma: Floats
+    in_sight: Bools
 
     @classmethod
     def none(cls) -> "Landmarks":
-        return cls(np.zeros((0, 3)), np.zeros(0))
+        return cls(np.zeros((0, 3)), np.zeros(0), np.zeros(0, bool))
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial import cKDTree
 
-from aerial_track_range.arrays import Floats, Rows
+from aerial_track_range.arrays import Bools, Floats, Rows
 from aerial_track_range.geometry.rotations import unit
 from aerial_track_range.terrain.state import Landmarks, Viewpoint
 
@@ -19,6 +19,7 @@ _TRIPLES = np.array([
     (1, 6, 7), (4, 5, 7), (2, 7, 8), (0, 8, 9), (3, 9, 10), (5, 8, 11), (6, 10, 12), (7, 11, 13),
 ])
 _LEVEL_TRIES = 6
+_CELL = 0.08
 # Relative departure of natural ground from a plane, for each radian between two rays.
 _ROUGHNESS = 0.08
 _SLOPE_SIGMA = 0.6
@@ -30,7 +31,7 @@ class Patches(Rows):
     """A plane for each query, as n with n.X = 1 in camera axes, and how well it is known.
 
     `sigma` is the relative error in depth. `edge` is the chance that the ray meets a surface 10%
-    nearer or farther instead. `gap` is the angle to the nearest landmarks. `span` holds the least
+    nearer or farther instead. `gap` is the angle to the nearest landmarks in sight. `span` holds the least
     and greatest inverse depth nearby, as ratios to the plane's.
     """
 
@@ -47,8 +48,11 @@ class Surface:
 
     def __init__(self, landmarks: Landmarks, viewpoint: Viewpoint) -> None:
         seen = (landmarks.position_m - viewpoint.position_m) @ viewpoint.world_from_camera
-        self._rho = 1 / seen[:, 2].clip(0.1)
-        self._xy, self._sigma = seen[:, :2] * self._rho[:, None], landmarks.sigma
+        rho = 1 / seen[:, 2].clip(0.1)
+        xy = seen[:, :2] * rho[:, None]
+        kept = _not_outclassed(xy, landmarks.sigma)
+        self._rho, self._xy = rho[kept], xy[kept]
+        self._sigma, self._in_sight = landmarks.sigma[kept], landmarks.in_sight[kept]
         self._up = viewpoint.world_from_camera[2]
         self._tree = cKDTree(self._xy, balanced_tree=False, compact_nodes=False)
 
@@ -63,7 +67,7 @@ class Surface:
         basis = np.dstack([np.ones_like(rho), offset])
         sine = (-(unit(rays) @ self._up))[:, None].clip(0.12)
         noise = np.hypot(self._sigma[near] * rho, _ROUGHNESS * apart / sine) + 1e-3
-        closeness = 1 / (apart**2 + 0.5 * apart[:, 2:3] ** 2 + 1e-8)
+        closeness = np.where(self._in_sight[near], 1, 0.5) / (apart**2 + 0.5 * apart[:, 2:3] ** 2 + 1e-8)
         closeness /= closeness.sum(axis=1, keepdims=True)
 
         tries = self._tries(rays, basis, rho)
@@ -97,7 +101,8 @@ class Surface:
         ratio = 1 + miss / centre[:, None]
         span = np.column_stack([ratio.min(axis=1), ratio.max(axis=1)])
         edge = (doubt * (excess > 0.1)).sum(axis=1)
-        return Patches(_planes(fit, rays) * usual, centre * usual[:, 0], sigma, edge, apart[:, :3].mean(axis=1), span)
+        gap = np.sort(np.where(self._in_sight[near], apart, 1.3 * apart[:, -1:]), axis=1)[:, :2].mean(axis=1)
+        return Patches(_planes(fit, rays) * usual, centre * usual[:, 0], sigma, edge, gap, span)
 
     def _tries(self, rays: Floats, basis: Floats, rho: Floats) -> Floats:
         """Planes through three landmarks, and level planes through one."""
@@ -107,6 +112,15 @@ class Surface:
         level = np.column_stack([rays @ self._up, np.tile(self._up[:2], (len(rays), 1))])
         drop = (basis[:, :_LEVEL_TRIES] @ level[..., None]).clip(max=-0.02)
         return np.hstack([through[..., 0], level[:, None] * rho[:, :_LEVEL_TRIES, None] / drop])
+
+
+def _not_outclassed(xy: Floats, sigma: Floats) -> Bools:
+    """Features born in a hover have hardly any depth, and must not crowd out well-measured ones."""
+    column, row = (xy / _CELL).clip(-31, 31).astype(int).T + 32
+    best = np.full((64, 64), np.inf)
+    np.minimum.at(best, (row, column), sigma)
+    kept = sigma < 4 * best[row, column] + 0.015
+    return np.asarray(kept | (kept.sum() < NEIGHBOURS))
 
 
 def _planes(fits: Floats, rays: Floats) -> Floats:

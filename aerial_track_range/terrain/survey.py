@@ -88,10 +88,8 @@ class PhotoSurvey:
 
         index, depths = numbers.index(number), solution.depths[trustworthy(solution)]
         pose = solution.poses.position_m[index], solution.poses.world_from_camera[index]
-        landmarks = Landmarks(depths.position_m, depths.sigma)
-        # Ground under a crown is seen from other photos only, so this one's own features come first.
-        own_features = np.isin(depths.ids, own.view.ids) | (depths.views > 2)
-        landmarks = landmarks[own_features & near_view(landmarks, own.camera, *pose)]
+        landmarks = Landmarks(depths.position_m, depths.sigma, np.isin(depths.ids, own.view.ids))
+        landmarks = landmarks[(landmarks.in_sight | (depths.views > 2)) & near_view(landmarks, own.camera, *pose)]
         return TerrainState(
             NONE if report.agrees(solution) else Flag.NAVIGATION_MISMATCH,
             own.camera,

@@ -25,6 +25,7 @@ _NOISE_LEVELS = 2.0
 _EVIDENCE = 2.2
 _ELSEWHERE = 0.04
 _AT_ONCE = 256
+_USUAL_GAP = 0.035
 
 
 @dataclass(frozen=True)
@@ -60,7 +61,7 @@ def sweep(state: TerrainState, now: Picture, others: dict[int, Picture], rays: F
         first, rest = (sweep(state, now, others, rays[s], guess[s]) for s in np.s_[: len(rays) // 2, len(rays) // 2 :])
         return first.joined(rest)
     low = np.log(guess.span[:, 0].clip(0.4, 1)) - 0.08
-    high = np.log(guess.span[:, 1].clip(1, 2.5)) + 0.3
+    high = np.log(guess.span[:, 1].clip(1, 2.5)) + np.clip(0.3 + 4 * guess.gap, 0, 0.8)
     steps = np.linspace(low, high, _DEPTHS, axis=1)
     own = now.patches(now.pixels(rays, state.lens), _PATCH)
     fit = np.zeros(steps.shape, np.float32)
@@ -82,7 +83,12 @@ def sweep(state: TerrainState, now: Picture, others: dict[int, Picture], rays: F
     # A match cannot vouch for a plane that is less sure than the span that was searched.
     sigma = np.maximum(sigma, guess.sigma - 0.15)
     sigma = np.hypot(sigma, 0.15 * np.minimum(guess.sigma, 0.1))
-    return replace(guess, inverse_depth=guess.inverse_depth * np.exp(middle), sigma=sigma, edge=0.3 * guess.edge + 0.7 * astray)
+    # Where nothing matches, the pixel is either blank or on something that was not searched for.
+    unmatched = np.exp(-1.5 * (chance * fit).sum(axis=1).clip(0) / chance.sum(axis=1))
+    textured = np.clip((own**2).sum(axis=1) / (2 * _NOISE_LEVELS) ** 2, 0, 1)
+    unseen = np.clip((guess.gap / _USUAL_GAP - 1) * 0.06, 0, 0.25) + 0.1 * textured + guess.edge
+    edge = (0.2 * guess.edge + 0.7 * astray + unmatched * unseen).clip(max=1)
+    return replace(guess, inverse_depth=guess.inverse_depth * np.exp(middle), sigma=sigma, edge=edge)
 
 
 def _partners(state: TerrainState, inverse_depth: float) -> list[tuple[int, Floats, Floats]]:

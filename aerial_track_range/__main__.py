@@ -1,0 +1,3 @@
+from aerial_track_range.cli.app import main
+
+main()

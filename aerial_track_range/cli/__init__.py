@@ -1,0 +1,5 @@
+"""The `aerial-track-range` command."""
+
+from aerial_track_range.threads import use_one_blas_thread
+
+use_one_blas_thread()

@@ -1,0 +1,31 @@
+"""Puts the commands together, and turns a refusal into one message and exit status 2."""
+
+import logging
+import sys
+
+import typer
+
+from aerial_track_range.cli.evaluate import calibrate_command, evaluate_command
+from aerial_track_range.cli.run import run_command
+from aerial_track_range.cli.simulate import demo_command, simulate_command
+from aerial_track_range.cli.train import train_command
+from aerial_track_range.errors import InputError
+
+app = typer.Typer(
+    help="Range, position and speed of people and vehicles, from one drone camera.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+for command in (run_command, demo_command, simulate_command, evaluate_command, calibrate_command, train_command):
+    app.command(command.__name__.removesuffix("_command"))(command)
+
+
+def main() -> None:
+    logging.basicConfig(format="%(message)s")
+    try:
+        app(prog_name="aerial-track-range")
+    except (InputError, OSError) as error:
+        named = isinstance(error, OSError) and error.filename
+        print(f"Error: {f'{error.filename}: {error.strerror}' if named else error}", file=sys.stderr)  # type: ignore[union-attr]
+        sys.exit(2)

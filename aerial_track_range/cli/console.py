@@ -1,0 +1,42 @@
+"""Progress and tables on the terminal."""
+
+import math
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+
+from rich.console import Console
+from rich.progress import MofNCompleteColumn, Progress
+from rich.table import Table
+
+_LABELS = {
+    "count": ("true values", "{:.0f}"),
+    "answered": ("answered", "{:.1%}"),
+    "median_error": ("error, median", "{:.2%}"),
+    "p90_error": ("error, 90th percentile", "{:.2%}"),
+    "coverage": ("truth inside the 90% interval", "{:.1%}"),
+    "half_width": ("interval half-width, median", "{:.1%}"),
+    "reliable": ("marked reliable", "{:.1%}"),
+    "large_errors_caught": ("errors over 10% flagged", "{:.1%}"),
+    "wrong_among_reliable": ("reliable but over 10% off", "{:.2%}"),
+    "speed_error_moving_mps": ("speed error, moving", "{:.2f} m/s"),
+    "speed_error_parked_mps": ("speed error, parked", "{:.2f} m/s"),
+    "person": ("AP50, people", "{:.3f}"),
+    "vehicle": ("AP50, vehicles", "{:.3f}"),
+}
+
+
+@contextmanager
+def progress(title: str) -> Iterator[Callable[[int, int], None]]:
+    """Gives a function of the work done and the total, which may be 0 for unknown."""
+    with Progress(*Progress.get_default_columns(), MofNCompleteColumn(), console=Console(stderr=True)) as bar:
+        task = bar.add_task(title, total=None)
+        yield lambda done, total: bar.update(task, completed=done, total=total or None)
+
+
+def print_scores(columns: Mapping[str, Mapping[str, float]]) -> None:
+    table = Table("", *(name.replace("_", " ") for name in columns), box=None)
+    for key, (label, form) in _LABELS.items():
+        values = [scores.get(key, math.nan) for scores in columns.values()]
+        if not all(map(math.isnan, values)):
+            table.add_row(label, *("" if math.isnan(v) else "no answer" if math.isinf(v) else form.format(v) for v in values))
+    Console(markup=False, highlight=False).print(table)

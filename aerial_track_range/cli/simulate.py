@@ -1,0 +1,71 @@
+"""`simulate` and `demo`."""
+
+import shutil
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from aerial_track_range.cli.console import print_scores, progress
+from aerial_track_range.cli.run import run_and_tell
+from aerial_track_range.errors import InputError
+from aerial_track_range.evaluation.scores import WARM_UP_S, scores, warmed_up
+from aerial_track_range.evaluation.truth import compare
+from aerial_track_range.run import Job
+from aerial_track_range.settings import Settings
+from aerial_track_range.simulation.folder import Footage, require_empty
+from aerial_track_range.simulation.navigation_errors import SIMULATED_GRADES
+from aerial_track_range.simulation.scenario import MANOEUVRES, TERRAINS, Scenario
+
+DEMO = Scenario(seed=300, height_m=28.0, down_deg=42.0, speed_mps=6.0, seconds=8.0, objects=22)
+
+
+def _drawn(text: str, **limits: Any) -> Any:
+    return typer.Option(help=f"{text} Drawn from the seed unless given.", **limits)
+
+
+def simulate_command(
+    out: Annotated[Path, typer.Option(help="A new folder for the bag and its truth.")],
+    seed: Annotated[int, typer.Option(min=0, help="Decides the scene and the flight.")] = 0,
+    navigation: Annotated[str, typer.Option(metavar="|".join(SIMULATED_GRADES), help="The errors to add.")] = "typical",
+    draw: Annotated[int, typer.Option(min=0, help="Decides the navigation errors.")] = 0,
+    terrain: Annotated[str | None, _drawn(", ".join(TERRAINS) + ".")] = None,
+    manoeuvre: Annotated[str | None, _drawn(", ".join(MANOEUVRES) + ".")] = None,
+    height_m: Annotated[float | None, _drawn("Above the ground.", min=8, max=200)] = None,
+    down_deg: Annotated[float | None, _drawn("Camera tilt.", min=0, max=90)] = None,
+    seconds: Annotated[float, typer.Option(min=1, max=300)] = Scenario.seconds,
+    fps: Annotated[float, typer.Option(min=1, max=60)] = Scenario.fps,
+    width: Annotated[int, typer.Option(min=320, max=3840, help="Of the 16:9 image.")] = Scenario.width,
+    objects: Annotated[int, typer.Option(min=1, max=1000, help="People and vehicles.")] = Scenario.objects,
+) -> None:
+    """Render a flight as a ROS 2 bag, with exact truth for pixels and objects."""
+    for name, value, allowed in (("navigation", navigation, SIMULATED_GRADES), ("terrain", terrain, TERRAINS), ("manoeuvre", manoeuvre, MANOEUVRES)):
+        if value is not None and value not in allowed:
+            raise InputError(f"--{name} must be one of {', '.join(allowed)}, not {value!r}.")
+    asked = {"terrain": terrain, "manoeuvre": manoeuvre, "height_m": height_m, "down_deg": down_deg}
+    fixed = {name: value for name, value in asked.items() if value is not None}
+    size = {"width": width, "height": round(width * 9 / 16)}
+    _render(Scenario.drawn(seed, seconds=seconds, fps=fps, objects=objects, **size, **fixed), out, navigation, draw)
+    typer.echo(f"The bag is {out / 'bag'}; its truth lies beside it.")
+
+
+def demo_command(out: Annotated[Path, typer.Option(help="The folder for the flight and the results.")] = Path("demo")) -> None:
+    """Render a short flight over hills, range it with the bundled detector, and show the error."""
+    flight = out / "flight"
+    again = (flight / "flight.json").exists()
+    if again:
+        shutil.rmtree(flight)
+    else:
+        require_empty(out)
+    _render(DEMO, flight, "typical", 0)
+    run_and_tell(Job(flight / "bag", out, points=flight / "true_points.csv", overwrite=again), Settings())
+    typer.echo(f"\nAgainst the simulator's truth, with typical navigation errors, from {WARM_UP_S:g} s in:")
+    print_scores({kind: scores(warmed_up(compared)) for kind, compared in compare(out, flight).items()})
+    typer.echo(f"\nWatch {out / 'annotated.mp4'}")
+
+
+def _render(scenario: Scenario, folder: Path, grade: str, draw: int) -> None:
+    require_empty(folder)
+    with progress("Rendering") as report:
+        footage = Footage(scenario, report)
+    footage.write(folder, grade, draw)

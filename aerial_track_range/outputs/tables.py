@@ -1,0 +1,111 @@
+"""tracks.csv, frames.csv and points.csv."""
+
+from dataclasses import astuple
+from pathlib import Path
+
+import numpy as np
+
+from aerial_track_range.flags import Flag, flag_names
+from aerial_track_range.frame import NS
+from aerial_track_range.outputs.cells import CsvFile, numbers, text
+from aerial_track_range.pipeline import Result
+from aerial_track_range.ranging.ranges import Ranges
+from aerial_track_range.recordings.queries import GivenPoints
+
+_PLACE = "east_m north_m up_m latitude_deg longitude_deg altitude_m"
+_RANGE = f"range_m range_low_m range_high_m source reliable flags {_PLACE}"
+EVIDENCE = ("shared_sigma", "local_sigma", "edge_chance")
+_TRACKS = f"frame time_s track_id class score state x1 y1 x2 y2 {_RANGE} speed_mps heading_deg proximity image"
+_FRAMES = (
+    f"frame time_s stamp_s flags {_PLACE} landmarks scale_sigma clock_offset_s "
+    "metres_per_px metres_per_px_low metres_per_px_high vehicles"
+)
+
+
+def _range_columns(ranges: Ranges) -> list[list[str]]:
+    return [
+        *numbers(np.column_stack([ranges.range_m, ranges.low_m, ranges.high_m]), 3),
+        ranges.source.tolist(),
+        np.where(ranges.reliable, "true", "false").tolist(),
+        [flag_names(bits) for bits in ranges.flags.tolist()],
+        *numbers(ranges.position_m, 3),
+        *numbers(ranges.geodetic[:, :2], 8),
+        *numbers(ranges.geodetic[:, 2], 3),
+    ]
+
+
+class TracksTable(CsvFile):
+    def __init__(self, folder: Path) -> None:
+        super().__init__(folder / "tracks.csv", [*_TRACKS.split(), *EVIDENCE])
+
+    def write(self, result: Result, time_s: float) -> None:
+        objects, tracks, count = result.objects, result.objects.tracks, len(result.objects.tracks)
+        self.add(
+            [result.frame.number] * count,
+            [f"{time_s:.3f}"] * count,
+            tracks.ids.tolist(),
+            text(tracks.classes),
+            *numbers(tracks.scores, 3),
+            np.where(tracks.coasting, "coasting", "confirmed").tolist(),
+            *numbers(tracks.boxes, 2),
+            *_range_columns(objects.ranges),
+            *numbers(objects.speed_mps, 2),
+            *numbers(objects.heading_deg.round(1) % 360, 1),
+            objects.proximity.tolist(),
+            text([result.frame.name]) * count,
+            *numbers(objects.ranges.evidence, 5),
+        )
+
+
+class FramesTable(CsvFile):
+    """The camera's place, the terrain's health, and the scale from vehicles."""
+
+    def __init__(self, folder: Path) -> None:
+        super().__init__(folder / "frames.csv", _FRAMES.split())
+
+    def write(self, result: Result, time_s: float) -> None:
+        terrain, scale = result.terrain, result.objects.scale
+        unknown = np.full((1, 3), np.nan)
+        position_m = terrain.viewpoint.position_m[None] if terrain.viewpoint else unknown
+        geodetic = terrain.anchor.to_geodetic(position_m) if terrain.anchor else unknown
+        health = (terrain.scale_sigma, terrain.clock_offset_s if terrain.viewpoint else np.nan)
+        self.add(
+            [result.frame.number],
+            *numbers(np.array([[time_s, result.frame.stamp_ns / NS]]), 3),
+            [flag_names(int(terrain.flags))],
+            *numbers(position_m, 3),
+            *numbers(geodetic[:, :2], 8),
+            *numbers(geodetic[:, 2], 3),
+            [len(terrain.landmarks)],
+            *numbers(np.array([health]), 4),
+            *numbers(np.array([astuple(scale)[:3]]) if scale else unknown, 6),
+            [scale.vehicles if scale else ""],
+        )
+
+
+class PointsTable(CsvFile):
+    """One row for each query, in the user's order, written as soon as that order allows."""
+
+    def __init__(self, folder: Path, points: GivenPoints) -> None:
+        super().__init__(folder / "points.csv", ["frame", "u", "v", *_RANGE.split(), *EVIDENCE])
+        self._points, self._written = points, 0
+        self._answers: dict[int, tuple[str, ...]] = {}
+
+    def write(self, result: Result, time_s: float) -> None:
+        if result.points:
+            answers = zip(*_range_columns(result.points), *numbers(result.points.evidence, 5), strict=True)
+            self._answers.update(zip(self._points.rows[result.frame.number].tolist(), answers, strict=True))
+            end = self._written
+            while end in self._answers:
+                end += 1
+            self._write_until(end)
+
+    def close(self) -> None:
+        self._write_until(len(self._points.frames))
+        super().close()
+
+    def _write_until(self, end: int) -> None:
+        never_seen = ("",) * 4 + ("false", flag_names(int(Flag.NOT_IN_VIEW))) + ("",) * 9
+        rows, self._written = slice(self._written, end), end
+        answers = [self._answers.pop(row, never_seen) for row in range(rows.start, end)]
+        self.add(self._points.frames[rows].tolist(), *self._points.pixels[rows].T.tolist(), *zip(*answers, strict=True))

@@ -1,0 +1,45 @@
+"""annotated.mp4: H.264, with each frame at its own time."""
+
+from fractions import Fraction
+from pathlib import Path
+
+import av
+import cv2
+import numpy as np
+
+from aerial_track_range.outputs.overlay import Overlay
+from aerial_track_range.pipeline import Result
+
+_TICK = Fraction(1, 1000)
+
+
+class AnnotatedVideo:
+    """Photos are shown for a second each, and a gap in a video is cut to a second."""
+
+    def __init__(self, folder: Path, fps: float, trail_s: float) -> None:
+        self._overlay, self._fps = Overlay(trail_s), fps
+        # Fragments keep the file playable if the run is cut short.
+        options = {"movflags": "frag_keyframe+empty_moov+default_base_moof"}
+        self._container = av.open(str((folder / "annotated.mp4").absolute()), "w", options=options)
+        self._stream = self._container.add_stream("h264", Fraction(fps).limit_denominator(1001), {"preset": "ultrafast", "crf": "24"})
+        self._stream.codec_context.time_base = _TICK
+        self._shown_s = 0.0
+        self._last_s: float | None = None
+
+    def write(self, result: Result, time_s: float) -> None:
+        image, stream = self._overlay.draw(result, time_s), self._stream
+        if self._last_s is None:
+            stream.height, stream.width = (max(2, length // 2 * 2) for length in image.shape[:2])
+        else:
+            step_s = time_s - self._last_s
+            self._shown_s += max(step_s, 0.002) if 0 < step_s <= 1 and not result.frame.name else 1 / self._fps
+        self._last_s = time_s
+        planes = cv2.cvtColor(cv2.resize(image, (stream.width, stream.height)), cv2.COLOR_BGR2YUV_I420)
+        picture = av.VideoFrame.from_ndarray(np.asarray(planes, np.uint8), format="yuv420p")
+        picture.pts, picture.time_base = round(self._shown_s / _TICK), _TICK
+        self._container.mux(stream.encode(picture))
+
+    def close(self) -> None:
+        if self._last_s is not None:
+            self._container.mux(self._stream.encode(None))
+        self._container.close()
