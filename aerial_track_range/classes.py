@@ -1,6 +1,6 @@
 """The kinds of object that are found, and how large they usually are."""
 
-import math
+import re
 from dataclasses import dataclass
 
 from aerial_track_range.errors import InputError
@@ -8,7 +8,7 @@ from aerial_track_range.errors import InputError
 
 @dataclass(frozen=True)
 class Body:
-    """A solid of one usual size, and its share of its class."""
+    """A solid of one usual size, and its share of its class. Height 0 means only width is known."""
 
     length_m: float
     width_m: float
@@ -60,18 +60,16 @@ class Catalogue:
         self.classes = dict(CLASSES)
         for entry in sizes:
             text = entry.strip()
-            name, size = _named_numbers(text.removesuffix("airborne"), 3, "name length width height")
+            name, size = _named_numbers(text.removesuffix("airborne"), (1, 3), "'name width' or 'name length width height'")
+            size = size if len(size) == 3 else [size[0], size[0], 0.0]
             self.classes[name] = ObjectClass(group_of(name), (Body(*size),), airborne=text.endswith("airborne"))
-        parsed = (_named_numbers(entry, 1, "name constant") for entry in constants)
+        parsed = (_named_numbers(entry, (1,), "'name constant'") for entry in constants)
         self.constants = {name: numbers[0] for name, numbers in parsed}
 
 
-def _named_numbers(entry: str, count: int, form: str) -> tuple[str, list[float]]:
-    name, *words = entry.rsplit(maxsplit=count) or [""]
-    try:
-        numbers = [float(word) for word in words]
-    except ValueError:
-        numbers = []
-    if len(numbers) != count or not all(0 < number < math.inf for number in numbers):
-        raise InputError(f"The size {entry.strip()!r} should read '{form}', with numbers above 0.")
-    return name.strip().lower(), numbers
+def _named_numbers(entry: str, counts: tuple[int, ...], form: str) -> tuple[str, list[float]]:
+    parts = re.fullmatch(r"\s*(.*?\S)((?:\s+\d*\.?\d+)+)\s*", entry)
+    numbers = [float(word) for word in parts[2].split()] if parts else []
+    if not parts or len(numbers) not in counts or min(numbers) == 0:
+        raise InputError(f"The size {entry.strip()!r} should read {form}, with numbers above 0.")
+    return parts[1].lower(), numbers

@@ -9,9 +9,8 @@ import numpy as np
 from aerial_track_range.arrays import Floats
 from aerial_track_range.detection.detections import Detections
 from aerial_track_range.frame import Frame
-from aerial_track_range.frame_order import FrameOrder, Order
+from aerial_track_range.tracking.follower import Follower
 from aerial_track_range.motion.features import Features
-from aerial_track_range.motion.flow import FeatureFlow
 from aerial_track_range.motion.matching import FeatureMatcher
 from aerial_track_range.ranging.points import PointRanger
 from aerial_track_range.ranging.ranger import Ranger
@@ -43,13 +42,8 @@ class _Chain:
 
     def __init__(self, settings: Settings, points: Mapping[int, Floats] | None, photos: bool) -> None:
         self.stopwatch = Stopwatch()
-        self._settings, self._pixels = settings, points
-        self._tracker, self._ranger = Tracker(settings, photos), Ranger(settings, photos)
+        self._pixels, self._ranger = points, Ranger(settings, photos)
         self._points = PointRanger(self._ranger)
-
-    def _track(self, frame: Frame, found: Detections, features: Features) -> Tracks:
-        with self.stopwatch("tracking"):
-            return self._tracker.update(frame.stamp_ns, found, features.now_from_before, frame.size)
 
     def _range(self, frame: Frame, features: Features, tracks: Tracks, terrain: TerrainState) -> Result:
         with self.stopwatch("ranging"):
@@ -66,20 +60,14 @@ class Pipeline(_Chain):
 
     def __init__(self, settings: Settings, points: Mapping[int, Floats] | None = None) -> None:
         super().__init__(settings, points, photos=False)
-        self._order = FrameOrder()
-        self._flow, self._mapper = FeatureFlow(settings), TerrainMapper(settings)
+        self._follower, self._mapper = Follower(settings, self.stopwatch), TerrainMapper(settings)
 
     def process(self, frame: Frame, found: Detections) -> Result | None:
         """None for a frame that came out of order."""
-        order = self._order.judge(frame.stamp_ns)
-        if order is Order.STALE:
+        if (followed := self._follower.update(frame, found)) is None:
             self._mapper.navigation.hear(frame.sensors)
             return None
-        if order is Order.RESTART:
-            self.reset()
-        with self.stopwatch("motion"):
-            features = self._flow.update(frame.stamp_ns, frame.image, found.likely_boxes)
-        tracks = self._track(frame, found, features)
+        features, tracks = followed
         with self.stopwatch("terrain"):
             terrain = self._mapper.update(frame.stamp_ns, features, frame.sensors)
         if self._pixels is not None and frame.stamp_ns in (kept := self._mapper.keyframe_stamps):
@@ -90,11 +78,6 @@ class Pipeline(_Chain):
     def run(self, frames: Iterable[tuple[Frame, Detections]]) -> Iterator[Result]:
         return filter(None, (self.process(*each) for each in frames))
 
-    def reset(self) -> None:
-        self._flow = FeatureFlow(self._settings)
-        for stage in (self._tracker, self._mapper, self._ranger):
-            stage.reset()
-
 
 class PhotoPipeline(_Chain):
     """For photos taken seconds apart: each result waits for the photos after it."""
@@ -102,7 +85,7 @@ class PhotoPipeline(_Chain):
     def __init__(self, settings: Settings, points: Mapping[int, Floats] | None = None) -> None:
         super().__init__(settings, points, photos=True)
         self._matcher = FeatureMatcher(memory=2 * NEIGHBOURS_EACH_SIDE)
-        self._survey = PhotoSurvey(settings)
+        self._tracker, self._survey = Tracker(settings, photos=True), PhotoSurvey(settings)
 
     def run(self, frames: Iterable[tuple[Frame, Detections]]) -> Iterator[Result]:
         waiting: deque[tuple[Frame, Features, Tracks]] = deque()
@@ -112,7 +95,9 @@ class PhotoPipeline(_Chain):
             with self.stopwatch("motion"):
                 features = self._matcher.update(frame.image, found.likely_boxes, pose.position_m if pose else None)
             self._survey.add(frame.number, frame.stamp_ns, features, frame.sensors)
-            waiting.append((frame, features, self._track(frame, found, features)))
+            with self.stopwatch("tracking"):
+                tracks = self._tracker.update(frame.stamp_ns, found, features.now_from_before, frame.size)
+            waiting.append((frame, features, tracks))
             if self._pixels is not None:
                 recent.append(frame.stamp_ns)
                 self._points.keep_only(set(recent))

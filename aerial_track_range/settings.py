@@ -78,7 +78,7 @@ class Settings:
         None, float, "Height of the ground in the odometry frame, where it is known to be level.", span=(-10000, 10000)
     )
     sizes: tuple[str, ...] = _setting(
-        (), str, "Classes to add or resize, each as 'name length width height' in metres, then 'airborne' if it flies."
+        (), str, "Classes to add or resize, each as 'name width' or 'name length width height' in metres, then 'airborne' if it flies."
     )
     size_constants: tuple[str, ...] = _setting(
         (), str, "For a camera without calibration, each as 'name constant': a box's width in pixels times the measured distance in metres."

@@ -38,9 +38,13 @@ class Baselines:
     two_view: Floats
 
 
+def frames_of(flight: Path) -> Iterator[Frame]:
+    return Bag(flight / "bag", Settings(), {}).frames()
+
+
 def feature_tracks(flight: Path) -> Iterator[tuple[Frame, Features]]:
     flow, boxes = FeatureFlow(Settings()), GivenDetections(flight / "detections.csv", 0.0)
-    for frame in Bag(flight / "bag", Settings(), {}).frames():
+    for frame in frames_of(flight):
         yield frame, flow.update(frame.stamp_ns, frame.image, boxes.of(frame).boxes)
 
 

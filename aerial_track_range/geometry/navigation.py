@@ -52,7 +52,8 @@ class Navigation:
 
     def __init__(self, grade: str) -> None:
         self._declared = GRADES[grade]
-        self._positions = Series(3, _TRAVEL)
+        # Height comes from other sensors, so it can flow while the place repeats or is rounded.
+        self._positions, self._heights = Series(2, _TRAVEL), Series(1, _TRAVEL)
         # Quaternions are stored doubled, so that small differences are in radians.
         self._attitudes, self._gimbal = Series(4, _TURNING), Series(4, _TURNING)
         self._gimbal_from_north = False
@@ -68,7 +69,8 @@ class Navigation:
         for reading in sensors.readings:
             if isinstance(reading, BodyPose):
                 if np.isfinite(reading.position_m).all() and _add_turn(self._attitudes, reading):
-                    self._positions.add(reading.stamp_ns, reading.position_m)
+                    self._positions.add(reading.stamp_ns, reading.position_m[:2])
+                    self._heights.add(reading.stamp_ns, reading.position_m[2:])
             elif isinstance(reading, GimbalAttitude):
                 _add_turn(self._gimbal, reading)
                 self._gimbal_from_north = reading.from_north
@@ -107,7 +109,7 @@ class Navigation:
         return self._positions.last is not None
 
     def camera_poses(self, stamps_ns: Ints) -> CameraPoses | None:
-        place = self._positions.at(stamps_ns, self._until_ns)
+        place = self._place(stamps_ns)
         attitude = self._attitudes.at(stamps_ns, self._until_ns)
         if place is None or attitude is None or self.unmounted:
             return None
@@ -127,7 +129,7 @@ class Navigation:
         now, soon = np.split(camera, 2)
         offset_m = np.zeros(3) if self._mount is None else self._mount.offset_m
         grade = self.grade
-        jitter_m = max(grade.position_jitter_m, self._positions.quality(self._until_ns)[0])
+        jitter_m = max(grade.position_jitter_m, *(s.quality(self._until_ns)[0] for s in (self._positions, self._heights)))
         shake = max(np.radians(grade.attitude_jitter_deg), self._attitudes.quality(self._until_ns)[0])
         return CameraPoses(
             stamps_ns,
@@ -147,14 +149,22 @@ class Navigation:
         if not recent:
             return None
         echo = min(recent, key=lambda each: abs(each.stamp_ns - stamp_ns))
-        place, attitude = (s.at(np.array([echo.stamp_ns]), self._until_ns) for s in (self._positions, self._attitudes))
+        stamps_ns = np.array([echo.stamp_ns])
+        place, attitude = self._place(stamps_ns), self._attitudes.at(stamps_ns, self._until_ns)
         if place is None or attitude is None:
             return None
         return np.asarray(place.value[0] + rotations.from_quaternion(attitude.value[0]) @ echo.point_m)
 
+    def _place(self, stamps_ns: Ints) -> Smoothed | None:
+        level, up = (series.at(stamps_ns, self._until_ns) for series in (self._positions, self._heights))
+        if level is None or up is None:
+            return None
+        value, rate = np.hstack([level.value, up.value]), np.hstack([level.rate, up.rate])
+        return replace(level, value=value, rate=rate, epoch=level.epoch + up.epoch)
+
     def _pair(self, fix: Fix) -> None:
         """Moves the anchor to the aircraft, averaging the fixes since odometry last stepped."""
-        place = self._positions.at(np.array([fix.stamp_ns]), self._until_ns)
+        place = self._place(np.array([fix.stamp_ns]))
         if place is None or not place.known[0]:
             return
         epoch, count = int(place.epoch[0]), self._anchored[1]

@@ -12,6 +12,7 @@ _NEAREST = 24
 _CLOSEST_NS = NS // 70
 _LONGEST_GAP_NS = 5 * NS
 _STALE_S = 0.5
+_ROUNDED_SMOOTHING_S = 2.5
 
 
 @dataclass(frozen=True)
@@ -45,14 +46,14 @@ class Series:
         self._dynamics = dynamics
         self._stamps, self._epochs = np.zeros((2, _CAPACITY), np.int64)
         self._values = np.zeros((_CAPACITY, width))
-        self._jitters, self._holds = np.zeros((2, _CAPACITY))
+        self._jitters, self._holds, self._grains = np.zeros((3, _CAPACITY))
         self._doubted: tuple[int, Floats] | None = None
         self._epoch = 0
         self._clear()
 
     def _clear(self) -> None:
         self._count = self._measured = self._repeats = self.heard_ns = 0
-        self._variance = self._hold_s = 0.0
+        self._variance = self._hold_s = self._grain = 0.0
         self._epoch += 1
 
     @property
@@ -77,17 +78,18 @@ class Series:
             self._watch(stamp_ns, value)
         if self._count == _CAPACITY:
             self._count //= 2
-            for column in (self._stamps, self._epochs, self._values, self._jitters, self._holds):
+            for column in (self._stamps, self._epochs, self._values, self._jitters, self._holds, self._grains):
                 column[: self._count] = column[self._count :]
         row = self._count
         self._stamps[row], self._values[row], self._epochs[row] = stamp_ns, value, self._epoch
-        self._jitters[row], self._holds[row] = self._variance**0.5, self._hold_s
+        self._jitters[row] = max(self._variance**0.5, self._grain / 12**0.5)
+        self._holds[row], self._grains[row] = self._hold_s, self._grain
         self._count += 1
 
     def _is_held(self, stamp_ns: int, value: Floats) -> bool:
         """A repeat is standing still, until a leap shows that the source only updates slowly."""
-        leap = float(np.abs(value - self._values[self._count - 1]).max())
-        if leap == 0:
+        leaps = np.abs(value - self._values[self._count - 1])
+        if (leap := float(leaps.max())) == 0:
             if not self._repeats and stamp_ns - self._stamps[self._count - 1] < 2 * self._hold_s * NS:
                 return True
             self._repeats = min(self._repeats + 1, _CAPACITY // 4)
@@ -100,6 +102,9 @@ class Series:
             self._hold_s = held_s
         elif self._hold_s:
             self._hold_s = max(held_s, 0.8 * self._hold_s) if self._hold_s > 0.05 else 0.0
+        # Rounded coordinates change one at a time.
+        rounded = leap if leaps.min() < 1e-3 * leap else 0.0
+        self._grain = max(self._grain, rounded) if self._hold_s else 0.0
         self._repeats = 0
         return False
 
@@ -111,7 +116,7 @@ class Series:
             return
         gap_s, base_s = (stamp_ns - stamps[last]) / NS, (stamps[last] - stamps[first]) / NS
         surprise = value - values[last] - (values[last] - values[first]) * gap_s / base_s
-        allowed = max(self._dynamics.least_step, 7.5 * self._variance**0.5)
+        allowed = max(self._dynamics.least_step, 7 * self._variance**0.5)
         allowed += 2 * self._dynamics.acceleration * gap_s * (gap_s + base_s)
         if self._measured >= 8 and not self._hold_s and surprise @ surprise > allowed**2:
             self._epoch += 1
@@ -120,7 +125,7 @@ class Series:
             share = (stamps[last] - stamps[last - 1]) / (stamp_ns - stamps[last - 1])
             kink = values[last] - values[last - 1] - share * (value - values[last - 1])
             self._measured = min(self._measured + 1, 60)
-            self._variance += (kink @ kink / 4.5 - self._variance) / self._measured
+            self._variance += (kink @ kink / (1.5 * min(len(kink), 3)) - self._variance) / self._measured
 
     def _usable(self, until_ns: int) -> int:
         return int(np.searchsorted(self._stamps[: self._count], until_ns, "right"))
@@ -143,19 +148,21 @@ class Series:
         epoch = self._epochs[nearest]
         distance_s = np.where(self._epochs[rows] == epoch[:, None], np.abs(apart_s), 1e3)
         ranked_s = np.sort(distance_s, axis=1)
-        reach_s = (ranked_s[:, min(2, count - 1), None] / 1.5).clip(self._dynamics.smoothing_s, 10)
+        rounded = bool(self._grains[count - 1])
+        least_s = _ROUNDED_SMOOTHING_S if rounded else self._dynamics.smoothing_s
+        reach_s = (ranked_s[:, min(2, count - 1), None] / 1.5).clip(least_s, 10)
         weights = np.exp(-0.5 * (distance_s / reach_s) ** 2) + 1e-12 * (distance_s < 1e3)
         basis = (apart_s / reach_s)[..., None] ** np.arange(3)
         weighted = basis.transpose(0, 2, 1) * weights[:, None]
         # The ridge keeps the curvature from amplifying noise at the end of the data.
-        kernel = np.linalg.solve(weighted @ basis + np.diag([0, 1e-4, 0.3]), weighted)
+        kernel = np.linalg.solve(weighted @ basis + np.diag([0, 1e-4, 3 if rounded else 0.3]), weighted)
         fitted = kernel @ (self._values[rows] - self._values[nearest, None])
         bend_s2 = np.abs((kernel[:, 0] * apart_s**2).sum(axis=1)) + ranked_s[:, 0] ** 2
         return Smoothed(
             fitted[:, 0] + self._values[nearest],
             fitted[:, 1] / reach_s,
-            np.linalg.norm(kernel[:, 0], axis=1),
+            np.maximum(np.linalg.norm(kernel[:, 0], axis=1), 0.8 * rounded),
             self._dynamics.acceleration * bend_s2 / 2,
             epoch,
-            ranked_s[:, 0] < _STALE_S + 2 * self._holds[nearest],
+            ranked_s[:, 0] < _STALE_S + 2 * self._holds[count - 1],
         )

@@ -1,6 +1,7 @@
 """Matches ground features between photos taken seconds apart."""
 
 from collections import deque
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import cv2
@@ -12,6 +13,7 @@ from aerial_track_range.motion.features import Features, WorkingScale, fit_homog
 
 _SIDE_PX = 1280
 _KEYPOINTS = 5000
+_CELL_PX = 32
 _RATIO = 0.8
 _LEAST_MATCHES = 25
 
@@ -28,17 +30,18 @@ class FeatureMatcher:
     """SIFT, checked by epipolar geometry, against the last two photos and the nearest older one."""
 
     def __init__(self, memory: int) -> None:
-        self._sift = cv2.SIFT.create(_KEYPOINTS, contrastThreshold=0.02)
+        self._sift = cv2.SIFT.create(contrastThreshold=0.015)
         self._photos: deque[_Photo] = deque(maxlen=memory)
         self._next_id = 0
 
     def update(self, image: Image, objects: Floats, position_m: Floats | None) -> Features:
         plain = grey(image, _SIDE_PX)
         scale = WorkingScale(image, plain)
-        keypoints, found = self._sift.detectAndCompute(plain, scale.ground_mask(objects))
+        keypoints = _spread(self._sift.detect(plain, scale.ground_mask(objects)))
+        keypoints, found = self._sift.compute(plain, keypoints) if keypoints else ((), np.zeros(0))
         # OpenCV doubles the image for SIFT in a way that shifts its points by a quarter pixel.
         points = np.array([each.pt for each in keypoints], np.float32).reshape(-1, 2) - 0.25
-        raw = np.asarray(found if keypoints else (), np.float32).reshape(-1, 128)
+        raw = np.asarray(found, np.float32).reshape(-1, 128)
         descriptors = np.sqrt(raw / raw.sum(axis=1, keepdims=True).clip(1))
         fresh = self._next_id
         self._next_id += len(points)
@@ -62,6 +65,17 @@ class FeatureMatcher:
             if index >= 2 and photo.position_m is not None and position_m is not None
         }
         return photos[:2] + [photos[index] for index in sorted(distances, key=distances.__getitem__)[:1]]
+
+
+def _spread(keypoints: Sequence[cv2.KeyPoint]) -> Sequence[cv2.KeyPoint]:
+    """The strongest of each cell in turn. Foliage has the most, and matches worst."""
+    if len(keypoints) <= _KEYPOINTS:
+        return keypoints
+    column, row = (np.array([each.pt for each in keypoints]) // _CELL_PX).T
+    cell = row * _SIDE_PX + column
+    order = np.lexsort(([-each.response * each.size**0.5 for each in keypoints], cell))
+    rank = np.arange(len(order)) - np.searchsorted(cell[order], cell[order])
+    return [keypoints[index] for index in order[np.argsort(rank, kind="stable")[:_KEYPOINTS]]]
 
 
 def _match(a: _Photo, b: _Photo) -> tuple[Ints, Ints]:

@@ -15,8 +15,11 @@ from aerial_track_range.geometry.rotations import unit
 _HEADINGS = (np.arange(20) + 0.5) * np.pi / 20
 _SHAPE_SIGMA = 0.06
 _BOX_SIGMA_PX = 1.0
+_WIDTH_ONLY_SIGMA = 0.15
 # How the three axes add up to an outline, as a p-norm: 1 for a block, 2 for an ellipsoid.
-_VEHICLE_ROUNDING, _OTHER_ROUNDING = 1.25, 2.0
+_VEHICLE_ROUNDING, _OTHER_ROUNDING = 1.06, 2.0
+# A roof is shorter and narrower than the body, so less than the full height reaches the outline.
+_ROOFLINE = 0.9
 
 
 @dataclass(frozen=True)
@@ -53,6 +56,9 @@ def fit_sizes(seen: Sightings, ups: Floats, catalogue: Catalogue) -> SizeFit:
 
 
 def _fit_class(seen: Sightings, ups: Floats, kind: ObjectClass) -> tuple[Floats, Floats, Floats]:
+    if not kind.height_m:
+        log_depth = np.log(kind.bodies[0].width_m / seen.extent[:, :1]) + np.zeros(len(ups))
+        return log_depth, np.full_like(log_depth, _WIDTH_ONLY_SIGMA), np.ones_like(log_depth)
     across = unit(np.array([1.0, 0, 1e-6]) - ups * ups[:, :1])
     ahead = np.cross(ups, across)
     cosine, sine = np.cos(_HEADINGS)[:, None, None], np.sin(_HEADINGS)[:, None, None]
@@ -61,6 +67,7 @@ def _fit_class(seen: Sightings, ups: Floats, kind: ObjectClass) -> tuple[Floats,
     shown = np.abs(axes[..., :2, :] - seen.rays[:, None, None, :2, None] * axes[..., 2:, :])
     bodies = np.array([(body.length_m, body.width_m, body.height_m) for body in kind.bodies])
     power = _VEHICLE_ROUNDING if kind.group == "vehicle" else _OTHER_ROUNDING
+    bodies[:, 2] *= _ROOFLINE if kind.group == "vehicle" else 1
     log_extent_m = np.log(shown**power @ bodies.T**power) / power
     depths = log_extent_m - np.log(seen.extent)[:, None, None, :, None]
     noise = ((_BOX_SIGMA_PX * seen.pixel[:, None] / seen.extent) ** 2 + _SHAPE_SIGMA**2)[:, None, None, :, None]

@@ -41,13 +41,14 @@ class Ranger:
         self._elevation = None
         if settings.dem:
             self._elevation = ElevationCue(ElevationModel(Path(settings.dem)), settings.dem_offset_m)
-        self.reset()
-
-    def reset(self) -> None:
-        self._sizes, self._filter, self._resets = SizeCues(self._catalogue), WorldFilter(), 0
+        self._sizes, self._filter = SizeCues(self._catalogue), WorldFilter()
+        self._resets = self._last_ns = 0
 
     def range_tracks(self, stamp_ns: int, tracks: Tracks, state: TerrainState, size: tuple[int, int]) -> RangedTracks:
         """`size` is the image's width and height."""
+        if stamp_ns < self._last_ns:
+            self._sizes, self._filter = SizeCues(self._catalogue), WorldFilter()
+        self._last_ns = stamp_ns
         camera, view = state.camera or usual_camera(size), state.viewpoint
         seen = sightings(tracks, camera, state)
         lift_m, airborne = self._lifts(tracks)
@@ -62,9 +63,13 @@ class Ranger:
                 rows = np.isfinite(cue.depth_m)
                 if state.resets != self._resets:
                     self._filter, self._resets = WorldFilter(), state.resets
-                measured = _measurements(tracks, seen, cue, position_m, view)
+                measured = _measurements(tracks, seen, cue, position_m, view, state)
                 motion = self._filter.update(stamp_ns, measured[rows], state.world_from_map)
-                position_m[rows], velocity[rows] = motion.position_m, motion.velocity_mps
+                # The filter steadies the bearing. Along the ray errors persist from frame to frame,
+                # which it would mistake for motion, so the range stays as measured.
+                reach_m = np.linalg.norm(position_m[rows] - view.position_m, axis=1, keepdims=True)
+                position_m[rows] = view.position_m + reach_m * unit(motion.position_m - view.position_m)
+                velocity[rows] = motion.velocity_mps
                 speed_sigma[rows, 0] = motion.speed_sigma_mps
             offset_m = position_m - view.position_m
         velocity[~(speed_sigma[:, 0] < _WORST_SPEED_SIGMA_MPS)] = np.nan
@@ -147,10 +152,12 @@ class Ranger:
         return [each.unless(outside) for each in cues]
 
 
-def _measurements(tracks: Tracks, seen: Sightings, cue: Cue, position_m: Floats, view: Viewpoint) -> Measurements:
+def _measurements(tracks: Tracks, seen: Sightings, cue: Cue, position_m: Floats, view: Viewpoint, state: TerrainState) -> Measurements:
     offset_m = position_m - view.position_m
     angle = np.hypot(0.7 * seen.pixel, (_BOX_JITTER + 0.3 * seen.cut_off) * seen.extent.max(axis=1))
     angle *= 1 + 2 * tracks.coasting
+    if not len(state.landmarks):  # the pose is navigation's own, and shakes with it
+        angle = np.hypot(angle, view.tilt_sigma / 2)
     along = np.hypot(cue.local, angle / (-unit(offset_m)[:, 2]).clip(0.15))[:, None] * offset_m
     covariance = along[:, :, None] * along[:, None] + (angle * cue.depth_m)[:, None, None] ** 2 * np.eye(3)
     agility = np.where(tracks.classes == "person", _AGILITY_ON_FOOT, _AGILITY)

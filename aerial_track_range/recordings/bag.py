@@ -54,16 +54,15 @@ class Bag:
 
     def frames(self) -> Iterator[Frame]:
         waiting: deque[tuple[int, int, Any]] = deque()
-        number = odometry_ns = 0
+        number = 0
         for role, recorded_ns, message in self._messages():
-            looped = role == "odometry" and stamp_ns(message) < odometry_ns - NS
+            looped = role == "odometry" and stamp_ns(message) < self._feed.odometry_ns - NS
             while waiting and (looped or recorded_ns > waiting[0][0] + LOOKAHEAD_NS):
                 yield from self._frame(*waiting.popleft()[1:])
             if role == "image":
                 number += 1
                 waiting.append((recorded_ns, number, message))
             else:
-                odometry_ns = stamp_ns(message) if role == "odometry" else odometry_ns
                 getattr(self._feed, f"on_{role}")(message)
         for _, number, message in waiting:
             yield from self._frame(number, message)

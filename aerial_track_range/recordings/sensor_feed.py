@@ -38,16 +38,18 @@ def xyzw(quaternion: Any) -> Floats:
 class SensorFeed:
     """Collects messages between images. `report` is told of each problem once.
 
-    One thread may feed it while another calls `take`.
+    A calibration that does not fit the images is refused, or if `live` only reported. One thread
+    may feed it while another calls `take`.
     """
 
-    def __init__(self, settings: Settings, report: Callable[[str], object]) -> None:
-        self._report = report
+    def __init__(self, settings: Settings, report: Callable[[str], object], live: bool = False) -> None:
+        self.world_frame, self.odometry_ns = "", 0
+        self._report, self._live = report, live
         self._reported: set[str] = set()
         self._readings: deque[Reading] = deque(maxlen=_MOST_READINGS)
         self._parents: dict[str, tuple[str, Floats]] = {}
         self._body: str | None = None
-        self._gimballed = False
+        self._gimballed = self._unmounted = False
         self._camera_file = read_camera(Path(settings.camera)) if settings.camera else None
         self._infos: deque[Any] = deque(maxlen=64)
         self._camera: Camera | None = None
@@ -60,6 +62,7 @@ class SensorFeed:
         self._body = message.child_frame_id.lstrip("/") or "base_link"
         pose = message.pose.pose
         self._readings.append(BodyPose(stamp_ns(message), xyz(pose.position), xyzw(pose.orientation)))
+        self.world_frame, self.odometry_ns = message.header.frame_id, stamp_ns(message)
 
     def on_fix(self, message: Any) -> None:
         if message.status.status >= 0:
@@ -94,8 +97,14 @@ class SensorFeed:
         infos = list(self._infos)
         # Zoom makes it matter which one goes with the image; some drivers stamp none of them.
         info = min(reversed(infos), key=lambda each: abs(stamp_ns(each) - image_ns), default=None)
-        camera = self._camera_file or (info and self._camera_of(info))
-        camera = camera.resized(*size) if camera else None
+        try:
+            camera = self._camera_file or (info and self._camera_of(info))
+            camera = camera.resized(*size) if camera else None
+        except InputError as error:
+            if not self._live:
+                raise
+            camera = None
+            self._tell(f"{error} Nothing is ranged meanwhile.")
         if camera != self._camera:  # an equal camera keeps its tables
             self._camera = camera
         mount = self._mount or self._mount_from_tf(image_frame or (info.header.frame_id if info else ""))
@@ -120,9 +129,12 @@ class SensorFeed:
             turn = placed[:3, :3]
             as_if_body = turn[2, 2] > -0.05 and abs(turn[2, 1]) < 0.2
             if not as_if_body or (frame == self._body and "optical" in frame):
+                if self._unmounted:
+                    self._tell("The camera mount has now arrived.")
                 return Mount(turn, placed[:3, 3])
         if self._gimballed:
             return None
+        self._unmounted = True
         if placed is None:
             self._tell(
                 f"No camera mount, so nothing is ranged: /tf_static does not link '{self._body}' to the "

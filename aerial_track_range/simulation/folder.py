@@ -1,5 +1,6 @@
 """A simulated flight on disk: the bag, inputs for `run`, and the truth for `evaluate`."""
 
+import copy
 import json
 from collections.abc import Callable
 from contextlib import closing
@@ -31,6 +32,11 @@ class Footage:
             jpeg = cv2.imencode(".jpg", shot.image, [cv2.IMWRITE_JPEG_QUALITY, 90])[1]
             self.shots.append(replace(shot, image=jpeg.ravel()))
             progress(shot.number, scenario.frames)
+
+    def with_shots(self, shots: list[Shot]) -> "Footage":
+        edited = copy.copy(self)
+        edited.shots = shots
+        return edited
 
     def sensed(self, grade: str, draw: int = 0) -> SensedFlight:
         # Each grade has draws of its own, and not the same ones scaled.

@@ -12,6 +12,7 @@ from aerial_track_range.simulation.scenario import Scenario
 from aerial_track_range.simulation.world import World
 
 _FRAMES_A_FLIGHT = 3
+_ROCKS = 400
 _LEAST_SHOWN = 0.35
 
 
@@ -21,7 +22,7 @@ def write_labelled_frames(seeds: Iterable[int], folder: Path) -> None:
         table = csv.writer(file)
         table.writerow(["image", "x1", "y1", "x2", "y2", "class"])
         for seed in seeds:
-            scenario = Scenario.drawn(seed)
+            scenario = Scenario.drawn(seed, rocks=_ROCKS)
             renderer = Renderer(World(scenario))
             for index, time_s in enumerate(np.linspace(1, scenario.seconds - 1, _FRAMES_A_FLIGHT)):
                 image, objects = renderer.render(time_s)

@@ -30,6 +30,7 @@ class Scenario:
     fps: float = 15.0
     seconds: float = 10.0
     objects: int = 24
+    rocks: int = 0
 
     @classmethod
     def drawn(cls, seed: int, **fixed: Any) -> "Scenario":

@@ -1,7 +1,10 @@
-"""Trees and buildings."""
+"""Trees, buildings and rocks."""
+
+from dataclasses import replace
 
 import numpy as np
 
+from aerial_track_range.arrays import Floats
 from aerial_track_range.geometry.rotations import UP, exp
 from aerial_track_range.simulation.ground import Ground
 from aerial_track_range.simulation.path import FlightPath
@@ -45,4 +48,30 @@ def scatter(scenario: Scenario, ground: Ground, path: FlightPath) -> Solids:
         np.full(count, SCENERY),
     )
     gap = np.linalg.norm(centre[:, None] - flown, axis=2).min(1) - np.linalg.norm(half_size, axis=1)
-    return solids[gap > _CLEARANCE_M]
+    return solids[gap > _CLEARANCE_M].joined(_rocks(scenario, ground, flown, rng))
+
+
+def _rocks(scenario: Scenario, ground: Ground, flown: Floats, rng: np.random.Generator) -> Solids:
+    """Each is a stone and its shadow. They teach a detector that not every blob is an object."""
+    count = scenario.rocks
+    places = rng.choice(flown[:, :2], count) + rng.normal(0, 1.2 * scenario.height_m, (count, 2))
+    half_size = np.exp(rng.normal(-0.8, 0.45, (count, 1)) + rng.normal(0, 0.25, (count, 3))) * (1, 1, 0.7)
+    colour = rng.uniform(70, 240, (count, 1)) * rng.uniform(0.88, 1.05, (count, 3))
+    stones = Solids(
+        np.column_stack([places, ground.height(*places.T) + half_size[:, 2] / 3]),
+        exp(rng.normal(0, (0.3, 0.3, 2), (count, 3))),
+        half_size,
+        rng.random(count) < 0.6,
+        colour,
+        0.8 * colour,
+        rng.uniform(0.3, 1.8, count),
+        np.full(count, SCENERY),
+    )
+    shadows = replace(
+        stones,
+        centre=stones.centre + half_size * (*rng.normal(0, 0.6, 2), -0.3),
+        half_size=half_size * (1.1, 1.1, 0.3),
+        top_colour=0.2 * colour,
+        side_colour=0.2 * colour,
+    )
+    return stones.joined(shadows)

@@ -18,11 +18,13 @@ from aerial_track_range.terrain.prior import Misfit, NavigationPrior
 from aerial_track_range.terrain.reprojection import View
 from aerial_track_range.terrain.state import Poses
 
-# Features err by about a third of this, but together, so they are worth less than they seem.
-_WEIGHED_AS_PX = 0.7
+# Features err by far less, but lens and shutter faults move them all together. Weighed at face
+# value, thousands of them overrule navigation and bend the flight path, which skews every depth.
+_WEIGHED_AS_PX = 2.0
 _LEAST_NOISE_PX = 0.15
 _DAMPING_M = 0.5
-_SETTLED = 3e-3
+_LONGEST_STEP = 0.1
+_SETTLED = 1e-3
 GOOD_SIGMA = 0.1
 LEAST_GOOD = 20
 
@@ -120,7 +122,7 @@ def adjust(
 
         full = _pose_equations(seen, rows, count)
         coupling = _coupling(seen, np.einsum("mi,mij->mj", by_rho, rows), count)
-        stiffness = seen.total(_dot(by_rho, by_rho)) + _DAMPING_M**2
+        stiffness = seen.total(_dot(by_rho, by_rho)) + (_DAMPING_M / _WEIGHED_AS_PX) ** 2
         scaled = coupling / np.sqrt(stiffness)[:, None]
         reduced = full - scaled.T @ scaled
         matrix, gradient, misfit = prior.equations(origin_m, position_m, attitude, calibration)
@@ -132,10 +134,12 @@ def adjust(
         except (linalg.LinAlgError, ValueError):
             return None
         change = -linalg.cho_solve(factor, gradient)
-        rho = rho - coupling @ np.append(change[visual], 1) / stiffness
+        share = min(1.0, _LONGEST_STEP / max(np.abs(change[lens_columns]).max(), np.abs(change[:-SIZE].reshape(-1, 6)[:, 3:]).max(), 1e-9))
+        rho = rho - share * coupling @ np.append(change[visual], 1) / stiffness
+        change *= share
         position_m, attitude = reprojection.moved(position_m, attitude, change[:-SIZE].reshape(-1, 6))
         calibration = calibration + change[-SIZE:]
-        if -change @ gradient < _SETTLED * len(residual):
+        if -change @ gradient < _SETTLED * len(residual) / _WEIGHED_AS_PX**2:
             break
 
     # The next step's residuals, to first order, without the cost of taking it.

@@ -5,12 +5,15 @@ import numpy as np
 from aerial_track_range.arrays import Floats
 from aerial_track_range.geometry import rotations
 from aerial_track_range.geometry.grades import Grade
+from aerial_track_range.geometry.camera import Camera
 from aerial_track_range.terrain.state import Lens
 
 FOCAL, RADIAL, CLOCK, YAW = 0, 1, 2, 8
 MOUNT, TILT = slice(3, 6), slice(6, 8)
 SIZE = 9
-_NOMINAL_FOCAL, _NOMINAL_RADIAL, _MEASURED_RADIAL = 0.025, 0.04, 0.004
+_NOMINAL_FOCAL = 0.025
+# A calibration without distortion is usually from a data sheet, and real lenses are far from it.
+_UNKNOWN_RADIAL, _MEASURED_RADIAL = 0.1, 0.02
 _MEMORY_S = 90.0
 
 
@@ -28,11 +31,11 @@ class Calibration:
     def lens(self) -> Lens:
         return lens_of(self.value)
 
-    def prior(self, grade: Grade, nominal: bool) -> tuple[Floats, Floats]:
+    def prior(self, grade: Grade, camera: Camera) -> tuple[Floats, Floats]:
         """Information matrix and vector: the grade's, plus that of keyframes now gone."""
         tilt, yaw = np.radians([grade.tilt_bias_deg, grade.yaw_bias_deg])
-        focal = max(grade.focal, _NOMINAL_FOCAL * nominal)
-        radial = _NOMINAL_RADIAL if nominal else _MEASURED_RADIAL
+        focal = focal_sigma(grade, camera)
+        radial = _MEASURED_RADIAL if any(camera.distortion) else _UNKNOWN_RADIAL
         # Clocks have heavy tails: the further off one proves to be, the less it is pulled back.
         clock = np.sqrt((3 * grade.clock_s**2 + (self.value - self._centre)[CLOCK] ** 2) / 3)
         sigma = np.array([focal, radial, clock, *[0.7 * tilt] * 3, tilt, tilt, yaw])
@@ -53,13 +56,14 @@ class Calibration:
         self._learned_pull = self._learned_pull - column * self._learned_pull[index]
         self._learned = self._learned - np.outer(column, self._learned[index])
 
-    def doubts(self, index: int) -> bool:
-        return bool(self._least_sigma[index])
-
     def restart(self, prior: tuple[Floats, Floats]) -> None:
         """Drop what the current window has suggested."""
         self.covariance = np.linalg.inv(prior[0])
         self.value = self.covariance @ prior[1]
+
+
+def focal_sigma(grade: Grade, camera: Camera) -> float:
+    return max(grade.focal, _NOMINAL_FOCAL * camera.nominal)
 
 
 def lens_of(value: Floats) -> Lens:

@@ -7,7 +7,8 @@ import numpy as np
 from aerial_track_range.arrays import Bools, Floats, Ints, Rows
 from aerial_track_range.geometry.camera import Camera
 from aerial_track_range.terrain.adjustment import Solution
-from aerial_track_range.terrain.state import Landmarks, Poses
+from aerial_track_range.terrain.state import Landmarks, Poses, Viewpoint
+from aerial_track_range.terrain.surface import Surface
 
 _CAPACITY = 6000
 _MOST_IN_VIEW = 3000
@@ -61,6 +62,18 @@ class LandmarkMap:
         stays &= ~np.isin(stored.ids, solution.depths.ids[~_fits(solution)])
         entering = _Stored(depths.ids, depths.position_m, depths.sigma)[enters]
         self._stored = stored[stays].joined(entering)[-_CAPACITY:]
+
+    def disagreement(self, solution: Solution, camera: Camera) -> float:
+        """The log of how much farther the map puts the ground than a new solution does."""
+        pose = solution.poses.position_m[-1], solution.poses.world_from_camera[-1]
+        known = self.in_view(np.zeros(0, int), camera, *pose)
+        seen = (solution.depths.position_m[trustworthy(solution)] - pose[0]) @ pose[1]
+        if len(known) < 50 or len(seen := seen[seen[:, 2] > 0.3]) < 50:
+            return 0.0
+        known = replace(known, in_sight=np.ones(len(known), bool))
+        patches = Surface(known, Viewpoint(*pose, 0, 0, 0)).at(seen / seen[:, 2:])
+        ratios = (patches.inverse_depth * seen[:, 2])[patches.gap < 0.05]
+        return -float(np.log(np.median(ratios))) if len(ratios) >= 50 else 0.0
 
     def in_view(self, followed: Ints, camera: Camera, position_m: Floats, world_from_camera: Floats) -> Landmarks:
         landmarks = Landmarks(self._stored.position_m, self._stored.sigma, np.isin(self._stored.ids, followed))

@@ -19,7 +19,7 @@ class TerrainMapper:
 
     def __init__(self, settings: Settings) -> None:
         self.navigation = Navigation(settings.navigation)
-        self._resets = 0
+        self._resets = self._last_ns = 0
         self._odometry = VisualOdometry(self.navigation)
         self._ground_up_m = np.nan
 
@@ -28,13 +28,16 @@ class TerrainMapper:
         keyframes = self._odometry.keyframes
         return set(keyframes.stamp_ns.tolist()) if keyframes else set()
 
-    def reset(self) -> None:
+    def _reset(self) -> None:
         """Forgets all that the images showed. Navigation notices a restarted clock by itself."""
         self._resets += self._odometry.restarts + 1
         self._odometry = VisualOdometry(self.navigation)
         self._ground_up_m = np.nan
 
     def update(self, stamp_ns: int, features: Features, sensors: Sensors) -> TerrainState:
+        if stamp_ns < self._last_ns:
+            self._reset()
+        self._last_ns = stamp_ns
         navigation, odometry, camera = self.navigation, self._odometry, sensors.camera
         navigation.advance(stamp_ns, sensors)
         exposed_ns = stamp_ns - round(odometry.calibration.value[CLOCK] * NS)

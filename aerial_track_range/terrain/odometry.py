@@ -11,7 +11,8 @@ from aerial_track_range.geometry.camera import Camera
 from aerial_track_range.geometry.navigation import CameraPoses, Navigation
 from aerial_track_range.terrain import gross_errors, report, window
 from aerial_track_range.terrain.adjustment import Solution, adjust
-from aerial_track_range.terrain.calibration import CLOCK, FOCAL, YAW, Calibration, corrected_attitude
+from aerial_track_range.terrain.calibration import CLOCK, FOCAL, YAW, Calibration, corrected_attitude, focal_sigma
+from aerial_track_range.terrain.doubts import Doubts
 from aerial_track_range.terrain.landmark_map import LandmarkMap, trustworthy
 from aerial_track_range.terrain.locate import Location, Reference, locate
 from aerial_track_range.terrain.prior import NavigationPrior, drift_variance
@@ -25,7 +26,8 @@ _KEYFRAME_PARALLAX = 0.04
 _KEYFRAME_SHARED = 0.7
 _KEYFRAME_SOONEST_S, _KEYFRAME_LATEST_S = 0.24, 0.9
 _ADRIFT_S = 20.0
-_MISMATCH_S = 0.7
+# Whatever lost the features, such as another lens, may also have made the map wrong.
+_ADRIFT_SIGMA = 0.08
 
 
 class VisualOdometry:
@@ -41,19 +43,16 @@ class VisualOdometry:
         self._reference: Reference | None = None
         self._fresh = Landmarks.none()
         self._last: tuple[int, Floats, Floats] | None = None
-        self._nominal = False
+        self._camera: Camera
         self._epoch: int | None = None
         self._depth_m = np.inf
         self._mapped = (0, np.inf)
-        self._mismatch_ns: int | None = None
         self._adjustments = 0
+        self._doubts = Doubts()
 
     @property
     def flags(self) -> Flag:
-        flags = NONE if self._mismatch_ns is None else Flag.NAVIGATION_MISMATCH
-        if self.calibration.doubts(FOCAL) and self.calibration.covariance[FOCAL, FOCAL] > 0.03**2:
-            flags |= Flag.LENS_CHANGED
-        return flags | (Flag.SHORT_BASELINE if self.scale_sigma > 0.08 else NONE)
+        return self._doubts.flags | (Flag.SHORT_BASELINE if self.scale_sigma > 0.08 else NONE)
 
     @property
     def keyframes(self) -> Poses | None:
@@ -64,7 +63,7 @@ class VisualOdometry:
 
     def update(self, view: View, told: CameraPoses, camera: Camera) -> Pose:
         """The camera's position and `world_from_camera` for this view."""
-        self._nominal, self._fresh = camera.nominal, Landmarks.none()
+        self._camera, self._fresh = camera, Landmarks.none()
         if self._epoch is None:
             self.calibration.restart(self._calibration_prior())
         stepped = self._epoch is not None and told.epoch[0] > self._epoch
@@ -95,8 +94,12 @@ class VisualOdometry:
     def _told_pose(self, told: CameraPoses) -> Pose:
         return told.position_m[0], corrected_attitude(told.world_from_camera[0], self.calibration.value)
 
+    @property
+    def _focal_sigma(self) -> float:
+        return focal_sigma(self._navigation.grade, self._camera)
+
     def _calibration_prior(self) -> tuple[Floats, Floats]:
-        return self.calibration.prior(self._navigation.grade, self._nominal)
+        return self.calibration.prior(self._navigation.grade, self._camera)
 
     def _locate(
         self, keyframes: Window, reference: Reference, view: View, told: CameraPoses
@@ -139,12 +142,15 @@ class VisualOdometry:
         solution = self._solve(keyframes)
         scaled = solution is not None and solution.scale_sigma < report.WORST_SCALE_SIGMA
         if solution is not None and not report.agrees(solution):
-            self._mismatch_ns = self._mismatch_ns or view.stamp_ns
-            if view.stamp_ns - self._mismatch_ns > _MISMATCH_S * NS:
+            if self._doubts.mismatch(view.stamp_ns, flagged=scaled):
                 self._start_again()
                 return self._told_pose(told)
-        elif scaled:
-            self._mismatch_ns = None
+            scaled &= self._reference is not None
+        elif solution is not None and scaled:
+            if zoom := self._zoom_shown(solution):
+                self._doubt_lens(zoom)
+                return self._told_pose(told)
+            self._doubts.agreed(solution)
         if solution is None or not scaled:
             self._reference, self._fresh = None, Landmarks.none()
             self.calibration.restart(self._calibration_prior())
@@ -153,6 +159,16 @@ class VisualOdometry:
             return self._told_pose(told)
         self._accept(keyframes, solution, before)
         return solution.poses.position_m[-1], solution.poses.world_from_camera[-1]
+
+    def _zoom_shown(self, solution: Solution) -> float:
+        """A lens that changed all at once lost every feature, so only the result can show it."""
+        found = solution.calibration[FOCAL]
+        if not self._doubts.lens_replaced and abs(found) > 4 * self._focal_sigma + 0.03:
+            return float(np.sign(found)) * 0.01
+        if self._reference is None and len(self.map):
+            apart = self.map.disagreement(solution, self._camera)
+            return apart if abs(apart) > max(0.07, 3 * np.hypot(solution.scale_sigma, self._mapped[1])) else 0.0
+        return 0.0
 
     def _solve(self, keyframes: Window) -> Solution | None:
         """Adjusts the window, and again after any gross error of heading or clock is mended."""
@@ -174,9 +190,16 @@ class VisualOdometry:
         told, start = keyframes.told, keyframes.poses
         if self._reference is None:
             start = Poses(start.stamp_ns, told.position_m, corrected_attitude(told.world_from_camera, value))
-        prior = NavigationPrior(told, value[CLOCK], navigation.grade, self._calibration_prior(), hold_s=navigation.hold_s)
+        calibration = self._calibration_prior()
+        if Flag.LENS_CHANGED in self._doubts.flags and len(keyframes) < 6:  # too few to find it again
+            calibration[0][FOCAL, FOCAL] += 1e4
+            calibration[1][FOCAL] += 1e4 * value[FOCAL]
+        prior = NavigationPrior(told, value[CLOCK], navigation.grade, calibration, hold_s=navigation.hold_s)
         solution = adjust(keyframes.views, start, value, prior, most_steps=6 if self._reference else 10)
-        return solution and report.honest(solution)
+        if solution is None:
+            return None
+        scale_sigma = self._doubts.scale_sigma(solution, self._focal_sigma)
+        return report.honest(replace(solution, scale_sigma=scale_sigma))
 
     def _mend_heading(self, keyframes: Window) -> None:
         told, value = keyframes.told[np.array([0, -1])], self.calibration.value
@@ -218,7 +241,7 @@ class VisualOdometry:
             keyframes.remove(len(keyframes) - 2)
             return
         index, time_s = keyframes.least_useful(), keyframes.seconds
-        if index == 0 and self._mismatch_ns is None:
+        if index == 0 and not self._doubts.flags:
             self.calibration.learn(self._calibration_prior(), time_s[1] / time_s[-1], time_s[1])
         keyframes.remove(index)
 
@@ -231,11 +254,11 @@ class VisualOdometry:
             return
         grade = self._navigation.grade
         moved = (drift_variance(grade, elapsed_s) + grade.position_jitter_m**2) / self._depth_m**2
-        turned = 10 * np.radians(grade.attitude_jitter_deg) ** 2
-        self.scale_sigma = float(np.sqrt(self._mapped[1] ** 2 + 2 * moved + turned))
+        self.scale_sigma = float(np.sqrt(self._mapped[1] ** 2 + 2 * moved + _ADRIFT_SIGMA**2))
 
     def _doubt_lens(self, zoom: float) -> None:
-        self.calibration.release(FOCAL, self.calibration.value[FOCAL] + zoom, 0.3)
+        self._doubts.lens_changed()
+        self.calibration.release(FOCAL, float(np.clip(self.calibration.value[FOCAL] + zoom, -1.5, 1.5)), 0.2)
         self._start_again()
 
     def _lose_window(self) -> None:
@@ -245,7 +268,6 @@ class VisualOdometry:
         self._lose_window()
         self.map.clear()
         self.calibration.restart(self._calibration_prior())
-        self._mismatch_ns = None
 
 
 def _one_pose(view: View, pose: Pose) -> Poses:

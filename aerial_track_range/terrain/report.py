@@ -32,7 +32,7 @@ def agrees(solution: Solution) -> bool:
 
 def honest(solution: Solution) -> Solution:
     """Navigation that fits worse than its grade is taken to be that much worse."""
-    factor = np.sqrt(max(1.0, solution.misfit.position / 1.5))
+    factor = np.sqrt(max(1.0, solution.misfit.position / 1.5, solution.misfit.attitude / 1.5))
     return replace(solution, scale_sigma=solution.scale_sigma * factor)
 
 

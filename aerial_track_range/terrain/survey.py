@@ -16,7 +16,7 @@ from aerial_track_range.motion.features import Features
 from aerial_track_range.settings import Settings
 from aerial_track_range.terrain import report
 from aerial_track_range.terrain.adjustment import LEAST_GOOD, Solution, adjust
-from aerial_track_range.terrain.calibration import FOCAL, Calibration, lens_of
+from aerial_track_range.terrain.calibration import FOCAL, Calibration, focal_sigma, lens_of
 from aerial_track_range.terrain.gross_errors import GROSS_HEADING, heading_errors
 from aerial_track_range.terrain.landmark_map import near_view, trustworthy
 from aerial_track_range.terrain.prior import NavigationPrior
@@ -26,7 +26,7 @@ from aerial_track_range.terrain.state import Landmarks, Poses, TerrainState
 NEIGHBOURS_EACH_SIDE = 7
 # The shutter and the tags are not in step, and a gimbal's compass wanders from shot to shot.
 _TRIGGER_SIGMA_M = 0.3
-_ATTITUDE_SIGMA, _YAW_SIGMA, _MENDED_YAW_SIGMA = np.radians([0.5, 3.0, 30.0])
+_ATTITUDE_SIGMA, _YAW_SIGMA, _MENDED_YAW_SIGMA = np.radians([0.35, 3.0, 30.0])
 
 
 @dataclass(frozen=True)
@@ -72,8 +72,12 @@ class PhotoSurvey:
         if isinstance(own, TerrainState):
             return own
         calibration = Calibration()
-        prior = calibration.prior(self._grade, own.camera.nominal)
+        prior = calibration.prior(self._grade, own.camera)
         calibration.restart(prior)
+        # A survey's photos hardly show the focal length, and lens faults then pull it far off.
+        # So it is held, and its error is added to the scale's.
+        focal = focal_sigma(self._grade, own.camera)
+        prior[0][FOCAL, FOCAL] = 1e12
         numbers = self._linked(number)
         solution = self._adjust(numbers, number, prior)
         if solution is None or not report.agrees(solution):
@@ -84,7 +88,7 @@ class PhotoSurvey:
             # Nothing has checked the heading, which is sometimes logged the wrong way round.
             flags = Flag.SHORT_BASELINE | Flag.NAVIGATION_MISMATCH
             view = report.viewpoint(own.position_m, self._attitude(number)[0], calibration.covariance, self._grade)
-            return TerrainState(flags, own.camera, view, focal_sigma=float(np.sqrt(calibration.covariance[FOCAL, FOCAL])), anchor=own.anchor)
+            return TerrainState(flags, own.camera, view, focal_sigma=focal, anchor=own.anchor)
 
         index, depths = numbers.index(number), solution.depths[trustworthy(solution)]
         pose = solution.poses.position_m[index], solution.poses.world_from_camera[index]
@@ -96,8 +100,8 @@ class PhotoSurvey:
             report.viewpoint(*pose, solution.covariance, self._grade),
             lens_of(solution.calibration),
             landmarks,
-            solution.scale_sigma,
-            float(np.sqrt(solution.covariance[FOCAL, FOCAL])),
+            float(np.hypot(solution.scale_sigma, focal)),
+            focal,
             anchor=own.anchor,
             keyframes=solution.poses,
         )

@@ -38,9 +38,6 @@ class Tracker:
     def __init__(self, settings: Settings, photos: bool = False) -> None:
         self._strong_score, self._memory_ns = settings.track_score, settings.track_memory_s * NS
         self._photos = photos
-        self.reset()
-
-    def reset(self) -> None:
         self._filters = BoxFilters.started(np.zeros((0, 4)))
         self._lives = _Lives(*np.zeros((3, 0), np.int64), np.zeros(0), np.zeros((0, 0)))
         self._classes: list[str] = []

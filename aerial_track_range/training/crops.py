@@ -8,6 +8,7 @@ import numpy as np
 
 from aerial_track_range.arrays import Bools, Floats, Image, Ints
 from aerial_track_range.classes import CLASSES, GROUPS, group_of
+from aerial_track_range.geometry import boxes as box_math
 from aerial_track_range.labelled_images import LabelledImage, read_set
 
 SIDE_PX = 224
@@ -49,6 +50,8 @@ class CropSource:
         shown = size.prod(1) / (boxes[:, 2:] - boxes[:, :2]).prod(1).clip(1e-6)
         kinds[(shown < 0.35) | (size.max(1) < 4)] = -1
         seen = shown > 0
+        if rng.random() < 0.3 and not _is_grey(image):
+            _litter(image, inside[seen], rng)
         return Crop(_recolour(image, rng), inside[seen], kinds[seen], self._taught[which])
 
 
@@ -85,9 +88,32 @@ def _cut(
     return np.asarray(image, np.uint8), np.hstack([middles - halves, middles + halves])
 
 
+def _is_grey(image: Image) -> bool:
+    return np.array_equal(image[::16, ::16, 0], image[::16, ::16, 2])
+
+
+def _litter(image: Image, boxes: Floats, rng: np.random.Generator) -> None:
+    """Scatters ragged blobs with shadows. The data is mostly of towns, and has no stones."""
+    shadow, size = rng.normal(0, 0.35, 2), np.exp(rng.uniform(np.log(3), np.log(16)))
+    for centre in rng.uniform(0, SIDE_PX, (rng.integers(2, 9), 2)):
+        angles = np.sort(rng.uniform(0, 2 * np.pi, 9))
+        outline = np.column_stack([np.cos(angles), np.sin(angles)]) * rng.uniform(0.6, 1.3, (9, 1))
+        outline *= size * np.exp(rng.normal(0, 0.25, 2))
+        x1, y1, x2, y2 = region = np.r_[centre - 2.5 * size, centre + 2.5 * size].clip(0, SIDE_PX).astype(int)
+        if box_math.shared_area(region, boxes).any():
+            continue
+        patch = image[y1:y2, x1:x2]
+        grain = cv2.resize(rng.normal(1, 0.22, (12, 12)), patch.shape[1::-1])[..., None]
+        stone = rng.uniform(60, 230) * rng.uniform(0.88, 1.08, 3) * grain
+        for shift, paint in ((shadow * size, 0.3 * patch), (0, stone)):
+            corners = ((outline + centre + shift - (x1, y1)) * 16).astype(np.int32)
+            cover = cv2.fillPoly(np.zeros(patch.shape, np.uint8), [corners], (255,) * 3, cv2.LINE_AA, 4)
+            patch[:] = (patch + (paint - patch) * (cover / 255)).clip(0, 255)
+
+
 def _recolour(image: Image, rng: np.random.Generator) -> Image:
     out: cv2.typing.MatLike = image
-    grey = np.array_equal(image[::16, ::16, 0], image[::16, ::16, 2])
+    grey = _is_grey(image)
     if grey and rng.random() < 0.2:  # thermal cameras often record in false colour
         out = cv2.applyColorMap(out, _PALETTES[rng.integers(len(_PALETTES))])
     elif not grey:

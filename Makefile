@@ -1,0 +1,32 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test lint test-core test-ros
+
+demo: .venv/installed
+	$(BIN)/aerial-track-range demo --out demo
+
+test: lint test-core test-ros
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+# The newest NumPy and OpenCV.
+test-core: .venv/installed-dev
+	$(BIN)/pytest --ignore test/ros
+
+# The nodes, and the core again on the NumPy 1 and OpenCV 4 that ROS 2 installs.
+test-ros:
+	scripts/with-ros scripts/on-loopback pytest --ignore test/test_install.py
+
+.venv/installed: setup.cfg
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --editable '.[all]'
+	touch $@
+
+# The pin is a PyTorch that the training test is known to pass with.
+.venv/installed-dev: .venv/installed
+	$(BIN)/pip install --quiet --editable '.[all,train,dev]' torch==2.13.0
+	touch $@

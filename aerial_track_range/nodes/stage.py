@@ -1,0 +1,84 @@
+"""What every node shares: parameters from the settings, a worker, and a clean start and stop."""
+
+import signal
+import sys
+import threading
+from collections.abc import Callable
+from dataclasses import fields
+from typing import Any
+
+import cv2
+import rclpy
+from rcl_interfaces.msg import ParameterDescriptor
+from rclpy.clock import Clock, ClockType
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.node import Node
+from rclpy.signals import SignalHandlerOptions
+
+from aerial_track_range.errors import InputError
+from aerial_track_range.nodes.worker import Worker
+from aerial_track_range.settings import RULES, Settings
+
+QUEUE = 10
+# ROS adds these to any node, or to any parameter file.
+_ROS_PARAMETERS = ("use_sim_time", "start_type_description_service", "qos_overrides")
+
+
+class Stage(Node):  # type: ignore[misc]
+    """Every node takes every setting, so that one parameter file serves them all."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__(name, automatically_declare_parameters_from_overrides=True)
+        given = {key: parameter.value for key, parameter in self.get_parameters_by_prefix("").items()}
+        self.settings = Settings.from_mapping({k: v for k, v in given.items() if not k.startswith(_ROS_PARAMETERS)})
+        for each in fields(Settings):
+            value = getattr(self.settings, each.name)
+            if each.name in given:
+                self.undeclare_parameter(each.name)
+            about = ParameterDescriptor(description=RULES[each.name].text, read_only=True, dynamic_typing=True)
+            self.declare_parameter(each.name, (list(value) or None) if isinstance(value, tuple) else value, about)
+        self.worker: Worker | None = None
+
+    def warn(self, problem: str) -> None:
+        self.get_logger().warning(problem)
+
+    def every(self, seconds: float, action: Callable[[], None]) -> None:
+        """By the wall clock, which runs even while simulated time stands still."""
+        self.create_timer(seconds, action, clock=Clock(clock_type=ClockType.STEADY_TIME))
+
+    def offer(self, *job: Any) -> None:
+        if self.worker is not None:
+            self.worker.offer(*job)
+
+
+def publish_if_read(publisher: Any, make: Callable[..., Any], *arguments: Any) -> None:
+    if publisher.get_subscription_count():
+        publisher.publish(make(*arguments))
+
+
+def spin(make: Callable[[], Stage]) -> None:
+    """Runs until SIGINT or SIGTERM. ROS stays up until the worker has finished its frame."""
+    stop = threading.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: stop.set())
+    cv2.setNumThreads(1)
+    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    try:
+        node = make()
+    except (InputError, OSError) as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(2)
+    executor = SingleThreadedExecutor()
+    executor.add_node(node)
+    node.get_logger().info("Ready.")
+    try:
+        while not stop.is_set():
+            executor.spin_once(timeout_sec=0.1)
+            if node.worker and node.worker.failure:
+                raise node.worker.failure
+    finally:
+        if node.worker:
+            node.worker.stop()
+        executor.shutdown()
+        node.destroy_node()
+        rclpy.shutdown()

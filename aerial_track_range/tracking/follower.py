@@ -1,0 +1,31 @@
+"""The stages that need each video image: the one feature pass, then the tracker."""
+
+from aerial_track_range.detection.detections import Detections
+from aerial_track_range.frame import NS, Frame
+from aerial_track_range.motion.features import Features
+from aerial_track_range.motion.flow import FeatureFlow
+from aerial_track_range.settings import Settings
+from aerial_track_range.timing import Stopwatch
+from aerial_track_range.tracking.tracker import Tracker
+from aerial_track_range.tracking.tracks import Tracks
+
+
+class Follower:
+    """A frame up to a second old is dropped. An older one means a looped bag or a reset clock:
+    it is passed on, and this and each later stage start again when they see time go back."""
+
+    def __init__(self, settings: Settings, stopwatch: Stopwatch) -> None:
+        self._settings, self._stopwatch = settings, stopwatch
+        self._flow, self._tracker = FeatureFlow(settings), Tracker(settings)
+        self._last_ns: int | None = None
+
+    def update(self, frame: Frame, found: Detections) -> tuple[Features, Tracks] | None:
+        if self._last_ns is not None and frame.stamp_ns <= self._last_ns:
+            if self._last_ns - frame.stamp_ns <= NS:
+                return None
+            self._flow, self._tracker = FeatureFlow(self._settings), Tracker(self._settings)
+        self._last_ns = frame.stamp_ns
+        with self._stopwatch("motion"):
+            features = self._flow.update(frame.stamp_ns, frame.image, found.likely_boxes)
+        with self._stopwatch("tracking"):
+            return features, self._tracker.update(frame.stamp_ns, found, features.now_from_before, frame.size)

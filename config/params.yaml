@@ -1,0 +1,77 @@
+# Every setting, at its default. One file serves all the nodes, and `run --config` too.
+# A line that is commented out shows an example, because ROS cannot write "unset" or an empty list.
+# scripts/settings_reference.py writes this file; copy it to change it.
+/**:
+  ros__parameters:
+    # Trades accuracy for speed. One of: accurate, realtime.
+    preset: "accurate"
+
+    # How good the odometry and calibration are. One of: rtk, typical, poor.
+    navigation: "typical"
+
+    # An ONNX file made by `train`; empty for the bundled detector.
+    model: ""
+
+    # Images are shrunk to this longest side for the detector; 0 follows the preset. From 0 to
+    # 8192.
+    detector_side_px: 0
+
+    # Threads that the detector may use. From 1 to 64.
+    detector_threads: 1
+
+    # Weaker detections are discarded. From 0 to 1.
+    min_score: 0.1
+
+    # A detection this strong may start a track; weaker ones only continue one. From 0 to 1.
+    track_score: 0.45
+
+    # How long an unseen object keeps its id. From 0 to 60.
+    track_memory_s: 2.0
+
+    # Length of the trails in the video. From 0 to 60.
+    trail_s: 2.0
+
+    # Images are shrunk to this longest side for feature tracking; 0 follows the preset. From 0 to
+    # 4096.
+    feature_side_px: 0
+
+    # Ground features to follow; 0 follows the preset. From 0 to 5000.
+    features: 0
+
+    # A ROS calibration file, used in place of camera_info or photo tags.
+    camera: ""
+
+    # Tilt of a fixed camera below the nose; 90 is straight down. Unset, the mount comes from
+    # /tf_static. From -90 to 180.
+    # mount_down_deg: 45.0
+
+    # Turn of that camera to the right of the nose. From -360 to 360.
+    mount_right_deg: 0.0
+
+    # Roll of that camera, clockwise seen from behind. From -180 to 180.
+    mount_roll_deg: 0.0
+
+    # Its place forward, left and up of the body's origin. From -50 to 50.
+    mount_offset_m: [0.0, 0.0, 0.0]
+
+    # An elevation model in metres, such as a GeoTIFF.
+    dem: ""
+
+    # Added to the elevation model to give heights in the GNSS datum. Unset, it is learned from
+    # the terrain in view. From -1000 to 1000.
+    # dem_offset_m: 48.0
+
+    # Height of the ground in the odometry frame, where it is known to be level. From -10000 to
+    # 10000.
+    # ground_up_m: 0.0
+
+    # Classes to add or resize, each as 'name length width height' in metres, then 'airborne' if
+    # it flies.
+    # sizes: ["boat 6.0 2.2 1.5", "glider 7.0 15.0 1.5 airborne"]
+
+    # For a camera without calibration, each as 'name constant': a box's width in pixels times the
+    # measured distance in metres.
+    # size_constants: ["person 450"]
+
+    # A file made by `calibrate`; empty for the bundled one.
+    error_model: ""
