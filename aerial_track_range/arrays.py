@@ -6,9 +6,10 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.floating[Any]]
-Ints = NDArray[np.integer[Any]]
-Bools = NDArray[np.bool_]
+# The names are for readers: NumPy's annotations cannot follow a dtype through arithmetic.
+Floats = NDArray[Any]
+Ints = NDArray[Any]
+Bools = NDArray[Any]
 Names = NDArray[np.str_]
 Image = NDArray[np.uint8]
 
@@ -24,6 +25,10 @@ class Rows:
 
     def __getitem__(self: _Rows, which: Bools | Ints | slice) -> _Rows:
         return type(self)(*(getattr(self, field.name)[which] for field in fields(self)))
+
+    def __setitem__(self: _Rows, which: Bools | Ints, rows: _Rows) -> None:
+        for field in fields(self):
+            getattr(self, field.name)[which] = getattr(rows, field.name)
 
     def joined(self: _Rows, other: _Rows) -> _Rows:
         names = (field.name for field in fields(self))

@@ -37,10 +37,14 @@ _VAN, _TRUCK = (5.2, 2.0, 2.1), (7.8, 2.45, 3.1)
 CLASSES = {
     "person": ObjectClass("person", (Body(0.36, 0.55, 1.7),), 0.15),
     "car": ObjectClass(
-        "vehicle", (Body(*_SALOON, 0.58), Body(*_SUV, 0.3), Body(*_PICKUP, 0.06), Body(*_VAN, 0.06)), 0.07
+        "vehicle",
+        (Body(*_SALOON, 0.58), Body(*_SUV, 0.3), Body(*_PICKUP, 0.06), Body(*_VAN, 0.06)),
+        0.07,
     ),
     "van": ObjectClass("vehicle", (Body(*_VAN, 0.6), Body(*_SUV, 0.3), Body(*_PICKUP, 0.1)), 0.09),
-    "truck": ObjectClass("vehicle", (Body(*_TRUCK, 0.75), Body(*_PICKUP, 0.15), Body(*_VAN, 0.1)), 0.22),
+    "truck": ObjectClass(
+        "vehicle", (Body(*_TRUCK, 0.75), Body(*_PICKUP, 0.15), Body(*_VAN, 0.1)), 0.22
+    ),
     "bus": ObjectClass("vehicle", (Body(12.0, 2.55, 3.2, 0.75), Body(*_TRUCK, 0.25)), 0.12),
     "bicycle": ObjectClass("two_wheeler", (Body(1.7, 0.6, 1.1),), 0.2),
     "motorcycle": ObjectClass("two_wheeler", (Body(2.0, 0.8, 1.2),), 0.2),
@@ -60,9 +64,13 @@ class Catalogue:
         self.classes = dict(CLASSES)
         for entry in sizes:
             text = entry.strip()
-            name, size = _named_numbers(text.removesuffix("airborne"), (1, 3), "'name width' or 'name length width height'")
+            name, size = _named_numbers(
+                text.removesuffix("airborne"), (1, 3), "'name width' or 'name length width height'"
+            )
             size = size if len(size) == 3 else [size[0], size[0], 0.0]
-            self.classes[name] = ObjectClass(group_of(name), (Body(*size),), airborne=text.endswith("airborne"))
+            self.classes[name] = ObjectClass(
+                group_of(name), (Body(*size),), airborne=text.endswith("airborne")
+            )
         parsed = (_named_numbers(entry, (1,), "'name constant'") for entry in constants)
         self.constants = {name: numbers[0] for name, numbers in parsed}
 

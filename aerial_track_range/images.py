@@ -30,8 +30,14 @@ def as_bgr_bytes(image: NDArray[Any]) -> Image:
     """A 16-bit thermal image uses a sliver of its range, so it is stretched to fill a byte."""
     if image.dtype != np.uint8:
         low, high = np.percentile(image[::4, ::4], (0.05, 99.95))
-        image = ((image.astype(np.float32) - low) * (255 / max(high - low, 1))).clip(0, 255).astype(np.uint8)
-    return np.asarray(cv2.cvtColor(image, cv2.COLOR_GRAY2BGR) if image.ndim == 2 else image, np.uint8)
+        image = (
+            ((image.astype(np.float32) - low) * (255 / max(high - low, 1)))
+            .clip(0, 255)
+            .astype(np.uint8)
+        )
+    return np.asarray(
+        cv2.cvtColor(image, cv2.COLOR_GRAY2BGR) if image.ndim == 2 else image, np.uint8
+    )
 
 
 def wanted_encoding(encoding: str) -> str | None:

@@ -9,7 +9,6 @@ import numpy as np
 from aerial_track_range.arrays import Floats
 from aerial_track_range.detection.detections import Detections
 from aerial_track_range.frame import Frame
-from aerial_track_range.tracking.follower import Follower
 from aerial_track_range.motion.features import Features
 from aerial_track_range.motion.matching import FeatureMatcher
 from aerial_track_range.ranging.points import PointRanger
@@ -20,6 +19,7 @@ from aerial_track_range.terrain.mapper import TerrainMapper
 from aerial_track_range.terrain.state import TerrainState
 from aerial_track_range.terrain.survey import NEIGHBOURS_EACH_SIDE, PhotoSurvey, tagged_pose
 from aerial_track_range.timing import Stopwatch
+from aerial_track_range.tracking.follower import Follower
 from aerial_track_range.tracking.tracker import Tracker
 from aerial_track_range.tracking.tracks import Tracks
 
@@ -40,18 +40,24 @@ class Result:
 class _Chain:
     """`points` maps frame numbers to the pixels to range in them."""
 
-    def __init__(self, settings: Settings, points: Mapping[int, Floats] | None, photos: bool) -> None:
+    def __init__(
+        self, settings: Settings, points: Mapping[int, Floats] | None, photos: bool
+    ) -> None:
         self.stopwatch = Stopwatch()
         self._pixels, self._ranger = points, Ranger(settings, photos)
         self._points = PointRanger(self._ranger)
 
-    def _range(self, frame: Frame, features: Features, tracks: Tracks, terrain: TerrainState) -> Result:
+    def _range(
+        self, frame: Frame, features: Features, tracks: Tracks, terrain: TerrainState
+    ) -> Result:
         with self.stopwatch("ranging"):
             objects = self._ranger.range_tracks(frame.stamp_ns, tracks, terrain, frame.size)
         if self._pixels is None:
             return Result(frame, features, objects, terrain, None)
         with self.stopwatch("points"):
-            points = self._points.range(frame, self._pixels.get(frame.number, _NO_PIXELS), tracks, terrain)
+            points = self._points.range(
+                frame, self._pixels.get(frame.number, _NO_PIXELS), tracks, terrain
+            )
         return Result(frame, features, objects, terrain, points)
 
 
@@ -93,10 +99,14 @@ class PhotoPipeline(_Chain):
         for frame, found in frames:
             pose = tagged_pose(frame.sensors)
             with self.stopwatch("motion"):
-                features = self._matcher.update(frame.image, found.likely_boxes, pose.position_m if pose else None)
+                features = self._matcher.update(
+                    frame.image, found.likely_boxes, pose.position_m if pose else None
+                )
             self._survey.add(frame.number, frame.stamp_ns, features, frame.sensors)
             with self.stopwatch("tracking"):
-                tracks = self._tracker.update(frame.stamp_ns, found, features.now_from_before, frame.size)
+                tracks = self._tracker.update(
+                    frame.stamp_ns, found, features.now_from_before, frame.size
+                )
             waiting.append((frame, features, tracks))
             if self._pixels is not None:
                 recent.append(frame.stamp_ns)

@@ -72,17 +72,27 @@ class Summary:
             self.clock_offset_s = round(terrain.clock_offset_s, 4)
 
 
-def run(job: Job, settings: Settings, progress: Callable[[int, int], object] = lambda *_: None) -> Summary:
+def run(
+    job: Job, settings: Settings, progress: Callable[[int, int], object] = lambda *_: None
+) -> Summary:
     """`progress` gets the frames done and the total. Whatever stops it, the files stay valid."""
     recording = open_recording(job.recording, settings, job.topics)
-    detector = GivenDetections(job.detections, settings.min_score) if job.detections else Detector(settings)
+    detector = (
+        GivenDetections(job.detections, settings.min_score)
+        if job.detections
+        else Detector(settings)
+    )
     points = GivenPoints(job.points) if job.points else None
-    pipeline = (PhotoPipeline if isinstance(recording, PhotoFolder) else Pipeline)(settings, points and points.by_frame())
+    pipeline = (PhotoPipeline if isinstance(recording, PhotoFolder) else Pipeline)(
+        settings, points.by_frame() if points else None
+    )
     earlier = [job.out / name for name in RESULTS if (job.out / name).exists()]
     if inputs := [p for p in (job.points, job.recording) if p and any(map(p.samefile, earlier))]:
         raise InputError(f"The results would replace the input {inputs[0]}. Choose another --out.")
     if earlier and not job.overwrite:
-        raise InputError(f"{job.out} already holds {earlier[0].name}. Choose another --out, or add --overwrite.")
+        raise InputError(
+            f"{job.out} already holds {earlier[0].name}. Choose another --out, or add --overwrite."
+        )
 
     summary, started = Summary(), time.perf_counter()
 
@@ -94,13 +104,17 @@ def run(job: Job, settings: Settings, progress: Callable[[int, int], object] = l
             "input": str(job.recording),
             "model": (settings.model or "bundled") if isinstance(detector, Detector) else None,
             **asdict(summary),
-            "stage_seconds": {stage: round(s, 3) for stage, s in pipeline.stopwatch.seconds.items()},
+            "stage_seconds": {
+                stage: round(s, 3) for stage, s in pipeline.stopwatch.seconds.items()
+            },
             "settings": asdict(settings),
         }
         (job.out / "run.json").write_text(json.dumps(content, indent=2) + "\n", encoding="utf-8")
 
     with ExitStack() as stack:
-        detected = stack.enter_context(closing(_ahead(_detected(recording, detector, pipeline.stopwatch))))
+        detected = stack.enter_context(
+            closing(_ahead(_detected(recording, detector, pipeline.stopwatch)))
+        )
         results = pipeline.run(detected)
         if (first := next(results, None)) is None:
             raise InputError(f"{job.recording} holds no frame that can be read.")
@@ -108,7 +122,10 @@ def run(job: Job, settings: Settings, progress: Callable[[int, int], object] = l
         for path in earlier:
             path.unlink()
         stack.callback(save_summary)
-        writers: list[TracksTable | FramesTable | PointsTable | AnnotatedVideo] = [TracksTable(job.out), FramesTable(job.out)]
+        writers: list[TracksTable | FramesTable | PointsTable | AnnotatedVideo] = [
+            TracksTable(job.out),
+            FramesTable(job.out),
+        ]
         writers += [PointsTable(job.out, points)] if points else []
         writers += [AnnotatedVideo(job.out, recording.fps, settings.trail_s)] if job.video else []
         for writer in writers:
@@ -133,7 +150,11 @@ def _detected(
         if frame is None:
             return
         with stopwatch("detection"):
-            found = detector.detect(frame.image) if isinstance(detector, Detector) else detector.of(frame)
+            found = (
+                detector.detect(frame.image)
+                if isinstance(detector, Detector)
+                else detector.of(frame)
+            )
         yield frame, found
 
 

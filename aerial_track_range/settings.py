@@ -44,44 +44,83 @@ class Settings:
 
     model: str = _setting("", str, "An ONNX file made by `train`; empty for the bundled detector.")
     detector_side_px: int = _setting(
-        0, int, "Images are shrunk to this longest side for the detector; 0 follows the preset.", span=(0, 8192)
+        0,
+        int,
+        "Images are shrunk to this longest side for the detector; 0 follows the preset.",
+        span=(0, 8192),
     )
     detector_threads: int = _setting(1, int, "Threads that the detector may use.", span=(1, 64))
     min_score: float = _setting(0.1, float, "Weaker detections are discarded.", span=(0, 1))
 
     track_score: float = _setting(
-        0.45, float, "A detection this strong may start a track; weaker ones only continue one.", span=(0, 1)
+        0.45,
+        float,
+        "A detection this strong may start a track; weaker ones only continue one.",
+        span=(0, 1),
     )
-    track_memory_s: float = _setting(2.0, float, "How long an unseen object keeps its id.", span=(0, 60))
+    track_memory_s: float = _setting(
+        2.0, float, "How long an unseen object keeps its id.", span=(0, 60)
+    )
     trail_s: float = _setting(2.0, float, "Length of the trails in the video.", span=(0, 60))
 
     feature_side_px: int = _setting(
-        0, int, "Images are shrunk to this longest side for feature tracking; 0 follows the preset.", span=(0, 4096)
+        0,
+        int,
+        "Images are shrunk to this longest side for feature tracking; 0 follows the preset.",
+        span=(0, 4096),
     )
-    features: int = _setting(0, int, "Ground features to follow; 0 follows the preset.", span=(0, 5000))
+    features: int = _setting(
+        0, int, "Ground features to follow; 0 follows the preset.", span=(0, 5000)
+    )
 
-    camera: str = _setting("", str, "A ROS calibration file, used in place of camera_info or photo tags.")
-    mount_down_deg: float | None = _setting(
-        None, float, "Tilt of a fixed camera below the nose; 90 is straight down. Unset, the mount comes from /tf_static.", span=(-90, 180)
+    camera: str = _setting(
+        "", str, "A ROS calibration file, used in place of camera_info or photo tags."
     )
-    mount_right_deg: float = _setting(0.0, float, "Turn of that camera to the right of the nose.", span=(-360, 360))
-    mount_roll_deg: float = _setting(0.0, float, "Roll of that camera, clockwise seen from behind.", span=(-180, 180))
+    mount_down_deg: float | None = _setting(
+        None,
+        float,
+        "Tilt of a fixed camera below the nose; 90 is straight down. Unset, the mount comes from "
+        "/tf_static.",
+        span=(-90, 180),
+    )
+    mount_right_deg: float = _setting(
+        0.0, float, "Turn of that camera to the right of the nose.", span=(-360, 360)
+    )
+    mount_roll_deg: float = _setting(
+        0.0, float, "Roll of that camera, clockwise seen from behind.", span=(-180, 180)
+    )
     mount_offset_m: tuple[float, ...] = _setting(
-        (0.0, 0.0, 0.0), float, "Its place forward, left and up of the body's origin.", span=(-50, 50)
+        (0.0, 0.0, 0.0),
+        float,
+        "Its place forward, left and up of the body's origin.",
+        span=(-50, 50),
     )
 
     dem: str = _setting("", str, "An elevation model in metres, such as a GeoTIFF.")
     dem_offset_m: float | None = _setting(
-        None, float, "Added to the elevation model to give heights in the GNSS datum. Unset, it is learned from the terrain in view.", span=(-1000, 1000)
+        None,
+        float,
+        "Added to the elevation model to give heights in the GNSS datum. Unset, it is learned "
+        "from the terrain in view.",
+        span=(-1000, 1000),
     )
     ground_up_m: float | None = _setting(
-        None, float, "Height of the ground in the odometry frame, where it is known to be level.", span=(-10000, 10000)
+        None,
+        float,
+        "Height of the ground in the odometry frame, where it is known to be level.",
+        span=(-10000, 10000),
     )
     sizes: tuple[str, ...] = _setting(
-        (), str, "Classes to add or resize, each as 'name width' or 'name length width height' in metres, then 'airborne' if it flies."
+        (),
+        str,
+        "Classes to add or resize, each as 'name width' or 'name length width height' in metres, "
+        "then 'airborne' if it flies.",
     )
     size_constants: tuple[str, ...] = _setting(
-        (), str, "For a camera without calibration, each as 'name constant': a box's width in pixels times the measured distance in metres."
+        (),
+        str,
+        "For a camera without calibration, each as 'name constant': a box's width in pixels "
+        "times the measured distance in metres.",
     )
     error_model: str = _setting("", str, "A file made by `calibrate`; empty for the bundled one.")
 
@@ -132,7 +171,11 @@ def read_yaml(path: Path) -> dict[str, Any]:
 def read_settings(path: Path) -> dict[str, Any]:
     """The values in a plain YAML file, a ROS parameter file, or an earlier run's run.json."""
     content = read_yaml(path)
-    blocks = [b["ros__parameters"] for b in content.values() if isinstance(b, dict) and "ros__parameters" in b]
+    blocks = [
+        b["ros__parameters"]
+        for b in content.values()
+        if isinstance(b, dict) and "ros__parameters" in b
+    ]
     if blocks:
         return {k: v for block in blocks for k, v in (block or {}).items() if k != "use_sim_time"}
     return dict(content["settings"]) if isinstance(content.get("settings"), dict) else content
@@ -146,7 +189,9 @@ def _checked(name: str, value: Any) -> Any:
         wanted = {str: "text", int: "a whole number", float: "a number"}[rule.kind]
         raise InputError(f"The setting {name} must be {wanted}, not {value!r}.")
     if rule.choices and value not in rule.choices:
-        raise InputError(f"The setting {name} must be one of {', '.join(rule.choices)}, not {value!r}.")
+        raise InputError(
+            f"The setting {name} must be one of {', '.join(rule.choices)}, not {value!r}."
+        )
     low, high = rule.span or (-math.inf, math.inf)
     if isinstance(value, int | float) and not low <= value <= high:
         raise InputError(f"The setting {name} must be from {low:g} to {high:g}, not {value!r}.")

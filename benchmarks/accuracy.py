@@ -1,7 +1,7 @@
 """Ranging accuracy on simulated flights, each written as a bag and taken through `run`.
 
     python benchmarks/accuracy.py calibrate WORK   refit the bundled error model
-    python benchmarks/accuracy.py test WORK        print the tables and draw the plot of docs/accuracy.md
+    python benchmarks/accuracy.py test WORK        the tables and plot of docs/accuracy.md
 
 Seeds 0-11 are for development, 100-199 for calibration and 200-299 for testing. Forest is left out
 of calibration. Results are kept in WORK, and a flight that is already there is not run again.
@@ -27,7 +27,11 @@ from aerial_track_range.evaluation import baselines, conformal
 from aerial_track_range.evaluation.comparison import per_frame, read_frames
 from aerial_track_range.evaluation.scores import warmed_up
 from aerial_track_range.evaluation.truth import compare
-from aerial_track_range.ranging.error_model import BUNDLED_ERROR_MODEL, ErrorModel, write_error_models
+from aerial_track_range.ranging.error_model import (
+    BUNDLED_ERROR_MODEL,
+    ErrorModel,
+    write_error_models,
+)
 from aerial_track_range.recordings.tables import read_table
 from aerial_track_range.run import Job, run
 from aerial_track_range.settings import Settings
@@ -41,17 +45,26 @@ UNCALIBRATED = ErrorModel(1.0, {}, (0.0, 1.0, 0.0, 3.0))
 
 
 def ranged(flight, out, grade, detector=False):
-    boxes, points = (None, None) if detector else (flight / "detections.csv", flight / "true_points.csv")
-    run(Job(flight / "bag", out, boxes, points, video=False, overwrite=True), Settings(navigation=grade.replace("exact", "rtk")))
+    boxes, points = (
+        (None, None) if detector else (flight / "detections.csv", flight / "true_points.csv")
+    )
+    run(
+        Job(flight / "bag", out, boxes, points, video=False, overwrite=True),
+        Settings(navigation=grade.replace("exact", "rtk")),
+    )
     return compare(out, flight)
 
 
 def scale_errors(footage, flight, out):
     """The relative error of metres per pixel without odometry, and whether its interval holds."""
-    records = flight_records(footage.sensed("typical"), ((s.time_s, s.image) for s in footage.shots))
+    records = flight_records(
+        footage.sensed("typical"), ((s.time_s, s.image) for s in footage.shots)
+    )
     shutil.rmtree(flight / "bag")
     write_bag(flight / "bag", (record for record in records if "mavros" not in record[1]))
-    run(Job(flight / "bag", out, flight / "detections.csv", video=False, overwrite=True), Settings())
+    run(
+        Job(flight / "bag", out, flight / "detections.csv", video=False, overwrite=True), Settings()
+    )
     truth = read_table(flight / "true_camera.csv", ("frame",))
     names = "time_s", "metres_per_px", "metres_per_px_low", "metres_per_px_high"
     time_s, found, low, high = per_frame(read_frames(out), truth.frames(), *names).T
@@ -66,7 +79,9 @@ def fly(work, draws, testing, seed):
     if not saved.exists():
         cv2.setNumThreads(1)
         footage, runs, tracks = Footage(Scenario.drawn(seed)), {}, None
-        cases = [("exact", 0)] * testing + [(g, d) for g in ("rtk", "typical", "poor") for d in range(draws)]
+        cases = [("exact", 0)] * testing + [
+            (g, d) for g in ("rtk", "typical", "poor") for d in range(draws)
+        ]
         for grade, draw in cases:
             shutil.rmtree(flight, ignore_errors=True)
             footage.write(flight, grade, draw)
@@ -80,14 +95,18 @@ def fly(work, draws, testing, seed):
             if testing and (grade, draw) == ("typical", 0):
                 found["detected"] = ranged(flight, out, grade, detector=True)["objects"]
             runs[grade, draw] = {kind: warmed_up(each) for kind, each in found.items()}
-        saved.write_bytes(pickle.dumps((runs, scale_errors(footage, flight, out) if testing else None)))
+        saved.write_bytes(
+            pickle.dumps((runs, scale_errors(footage, flight, out) if testing else None))
+        )
         for folder in (flight, out):
             shutil.rmtree(folder)
     return Scenario.drawn(seed), *pickle.loads(saved.read_bytes())
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
     parser.add_argument("step", choices=["calibrate", "test"])
     parser.add_argument("work", type=Path)
     parser.add_argument("--jobs", type=int, default=2)
@@ -101,6 +120,9 @@ if __name__ == "__main__":
         report(flights, Path(__file__).parents[1] / "docs" / "accuracy.png")
     else:
         runs = [found for _, own, _ in flights for found in own.values()]
-        models = {kind: conformal.refit(UNCALIBRATED, [found[kind] for found in runs]) for kind in ("objects", "points")}
+        models = {
+            kind: conformal.refit(UNCALIBRATED, [found[kind] for found in runs])
+            for kind in ("objects", "points")
+        }
         write_error_models(models, BUNDLED_ERROR_MODEL)
         print(BUNDLED_ERROR_MODEL.read_text())

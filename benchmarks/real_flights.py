@@ -104,7 +104,14 @@ def beach_without_telemetry(flight, out, with_telemetry, cloud):
             del exif[ExifTags.IFD.GPSInfo]
             photo.save(out / "photos" / path.name, exif=exif, quality=95, xmp=b"")
     run(Job(out / "photos", out / "run", video=False), Settings())
-    found = per_frame(read_frames(out / "run"), np.arange(1, 19), "metres_per_px", "metres_per_px_low", "metres_per_px_high", "vehicles")
+    found = per_frame(
+        read_frames(out / "run"),
+        np.arange(1, 19),
+        "metres_per_px",
+        "metres_per_px_low",
+        "metres_per_px_high",
+        "vehicles",
+    )
     cameras = surveyed(read_frames(with_telemetry), np.arange(18))
     focal_px = next(PhotoFolder(flight / "photos", Settings()).frames()).sensors.camera.fx
     true = (cameras[:, 2] - np.quantile(cloud[0][:, 2], 0.3)) / focal_px
@@ -112,7 +119,10 @@ def beach_without_telemetry(flight, out, with_telemetry, cloud):
         error = np.abs(found[rows, 0] / true[rows] - 1)
         held = ((found[:, 1] <= true) & (true <= found[:, 2]))[rows]
         if rows.any():
-            print(f"Scale, {rows.sum()} photos {name}: median error {np.median(error):.1%}, interval holds in {held.sum()}")
+            print(
+                f"Scale, {rows.sum()} photos {name}: median error {np.median(error):.1%}, "
+                f"interval holds in {held.sum()}"
+            )
 
 
 if __name__ == "__main__":

@@ -2,9 +2,10 @@
 
 from pathlib import Path
 
-from launch import LaunchDescription
 from launch.actions import DeclareLaunchArgument, OpaqueFunction
 from launch_ros.actions import Node
+
+from launch import LaunchDescription
 
 PARAMETERS = Path(__file__).parents[1] / "config" / "params.yaml"
 TOPICS = {
@@ -47,7 +48,9 @@ def generate_launch_description():
     return LaunchDescription(
         [
             *(argument(name, topic, f"The {name} topic.") for name, topic in TOPICS.items()),
-            argument("mount_down_deg", "", "Tilt of a fixed camera; empty takes it from /tf_static."),
+            argument(
+                "mount_down_deg", "", "Tilt of a fixed camera; empty takes it from /tf_static."
+            ),
             argument("params_file", str(PARAMETERS), "The parameter file."),
             argument("namespace", "", "The namespace of the nodes and their outputs."),
             argument("four_nodes", "false", "Run each stage as its own process.", **switch),

@@ -1,4 +1,4 @@
-"""Writes config/params.yaml from the settings' one definition: python scripts/settings_reference.py"""
+"""Writes config/params.yaml from the settings' one definition."""
 
 import json
 import textwrap

@@ -15,7 +15,9 @@ ROOT = Path(__file__).parents[1]
 def real_data():
     folder = ROOT.parent / "shared" / "data"
     if not folder.is_dir():
-        pytest.skip("the public flights are not part of the repository, and ../shared/data is absent")
+        pytest.skip(
+            "the public flights are not part of the repository, and ../shared/data is absent"
+        )
     return folder
 
 

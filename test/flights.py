@@ -88,8 +88,13 @@ class Outcome:
         return ids
 
     def position_errors_m(self, from_s=2.0):
-        real, ours = zip(*(pair for pair in self.matched() if float(pair[1]["time_s"]) >= from_s), strict=True)
-        return np.linalg.norm([column(ours, axis) - column(real, axis) for axis in ("east_m", "north_m", "up_m")], axis=0)
+        real, ours = zip(
+            *(pair for pair in self.matched() if float(pair[1]["time_s"]) >= from_s), strict=True
+        )
+        return np.linalg.norm(
+            [column(ours, axis) - column(real, axis) for axis in ("east_m", "north_m", "up_m")],
+            axis=0,
+        )
 
     def wrong_but_reliable(self):
         """The share of all ranges, from the first frame on, that break the promise."""

@@ -17,7 +17,9 @@ from aerial_track_range.simulation.render import Renderer
 def zoomed(film, zooms):
     renderer, camera, shots = Renderer(film.world), film.world.camera, []
     for index, zoom in enumerate(zooms):
-        shot = shoot(film.world, renderer, index, replace(camera, fx=camera.fx * zoom, fy=camera.fy * zoom))
+        shot = shoot(
+            film.world, renderer, index, replace(camera, fx=camera.fx * zoom, fy=camera.fy * zoom)
+        )
         shots.append(replace(shot, image=cv2.imencode(".jpg", shot.image)[1].ravel()))
     return film.with_shots(shots)
 
@@ -45,9 +47,13 @@ def test_a_ray_at_the_horizon_gets_a_flag_and_no_coordinate(tmp_path, manoeuvre)
     attitude = film.world.path.camera_pose(shot.time_s)[1]
     bearing = attitude[:2, 2] / np.hypot(*attitude[:2, 2])
     directions = np.array([[*bearing, np.tan(np.radians(up))] for up in (6, 0.5, 0, -0.3)])
-    asked = replace(shot, pixels=film.world.camera.pixels(directions @ attitude), range_m=np.ones(4))
+    asked = replace(
+        shot, pixels=film.world.camera.pixels(directions @ attitude), range_m=np.ones(4)
+    )
     rows = fly(tmp_path, film.with_shots([*film.shots[:-1], asked])).rows("points")[-4:]
-    assert all("near_horizon" in row["flags"] and not row["east_m"] and not row["range_m"] for row in rows)
+    assert all(
+        "near_horizon" in row["flags"] and not row["east_m"] and not row["range_m"] for row in rows
+    )
 
 
 def test_camera_info_with_focal_length_zero_gives_tracks_without_coordinates(tmp_path, caplog):
@@ -75,7 +81,9 @@ def test_a_calibration_for_the_whole_sensor_gives_the_same_ranges(tmp_path, chan
             info.binning_x = info.binning_y = 2 * (change == "binned")
         info.width, info.height = 1280, 720
     changed = fly(tmp_path / "changed", film, records=records)
-    assert column(changed.rows("tracks"), "range_m") == pytest.approx(column(plain.rows("tracks"), "range_m"), rel=1e-3)
+    assert column(changed.rows("tracks"), "range_m") == pytest.approx(
+        column(plain.rows("tracks"), "range_m"), rel=1e-3
+    )
 
 
 def test_a_calibration_of_another_shape_is_refused_with_both_sizes(tmp_path):

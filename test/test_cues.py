@@ -23,8 +23,14 @@ def write_dem(path, film, crs="EPSG:32632", raised_m=0.0, hole=None):
     offsets = (np.arange(200) - 99.5) * cell
     xs, ys = np.meshgrid(x + offsets, y - offsets)
     longitudes, latitudes = rasterio.warp.transform(crs, "EPSG:4326", xs.ravel(), ys.ravel())
-    east, north, _ = bag.ORIGIN.to_local(np.column_stack([latitudes, longitudes, [altitude] * xs.size])).T
-    heights = film.world.ground.height(east.reshape(xs.shape), north.reshape(xs.shape)) + altitude + raised_m
+    east, north, _ = bag.ORIGIN.to_local(
+        np.column_stack([latitudes, longitudes, [altitude] * xs.size])
+    ).T
+    heights = (
+        film.world.ground.height(east.reshape(xs.shape), north.reshape(xs.shape))
+        + altitude
+        + raised_m
+    )
     placed = rasterio.Affine(cell, 0, x - 100 * cell, 0, -cell, y + 100 * cell)
     with rasterio.open(path, "w", "GTiff", 200, 200, 1, crs, placed, "float32") as file:
         file.write(heights if hole is None else np.full_like(heights, hole), 1)
@@ -34,12 +40,21 @@ def write_dem(path, film, crs="EPSG:32632", raised_m=0.0, hole=None):
 def with_rangefinder(film, sensed):
     """A laser along the camera's axis."""
     records = records_of(film, sensed)
-    beam = bag.mount_transform(0, replace(sensed.mount, body_from_camera=sensed.mount.body_from_camera[:, [2, 0, 1]]))
+    beam = bag.mount_transform(
+        0, replace(sensed.mount, body_from_camera=sensed.mount.body_from_camera[:, [2, 0, 1]])
+    )
     beam.transforms[0].child_frame_id = "laser"
     records.append((records[0][0], "/tf_static", beam))
     for pose, time_s in zip(sensed.poses()[::3], sensed.times_s[::3], strict=True):
         position, attitude = film.world.path.camera_pose(time_s)
-        fields = bag.header(pose.stamp_ns, "laser"), 1, 0.0, 0.2, 300.0, film.world.ground.meet(position, attitude.T[2:])[0]
+        fields = (
+            bag.header(pose.stamp_ns, "laser"),
+            1,
+            0.0,
+            0.2,
+            300.0,
+            film.world.ground.meet(position, attitude.T[2:])[0],
+        )
         records.append((pose.stamp_ns, "/laser", bag.message("sensor_msgs/Range", *fields)))
     return records
 
@@ -48,7 +63,9 @@ def with_rangefinder(film, sensed):
 def test_drift_in_a_hover_is_not_taken_for_a_baseline(tmp_path, draw):
     film = footage(manoeuvre="still")
     outcome = fly(tmp_path, film, film.sensed("poor", draw), navigation="poor")
-    assert not any(row["reliable"] == "true" for row in outcome.rows("tracks") + outcome.rows("points"))
+    assert not any(
+        row["reliable"] == "true" for row in outcome.rows("tracks") + outcome.rows("points")
+    )
     assert scores(outcome.compared("objects"))["coverage"] > 0.8
 
 
@@ -63,7 +80,9 @@ def test_ranging_goes_on_in_a_long_hover(tmp_path):
 def test_an_elevation_model_ranges_a_slope_without_motion(tmp_path, crs):
     film = footage(terrain="slope", **STILL)
     dem = write_dem(tmp_path / "dem.tif", film, crs, raised_m=-48)
-    objects = fly(tmp_path, film, film.sensed("rtk"), dem=dem, dem_offset_m=48, navigation="rtk").compared("objects")
+    objects = fly(
+        tmp_path, film, film.sensed("rtk"), dem=dem, dem_offset_m=48, navigation="rtk"
+    ).compared("objects")
     assert np.mean(objects.source == "dem") > 0.8
     assert scores(objects)["median_error"] < 0.02
     assert scores(objects)["reliable"] > 0.4
@@ -72,7 +91,13 @@ def test_an_elevation_model_ranges_a_slope_without_motion(tmp_path, crs):
 @pytest.mark.parametrize("raised_m", [0, -8, -48])
 def test_an_unconfirmed_datum_is_never_reliable(tmp_path, raised_m):
     film = footage(terrain="slope", **STILL)
-    outcome = fly(tmp_path, film, film.sensed("rtk"), dem=write_dem(tmp_path / "dem.tif", film, raised_m=raised_m), navigation="rtk")
+    outcome = fly(
+        tmp_path,
+        film,
+        film.sensed("rtk"),
+        dem=write_dem(tmp_path / "dem.tif", film, raised_m=raised_m),
+        navigation="rtk",
+    )
     assert not outcome.compared("objects").reliable.any()
     assert scores(outcome.compared("objects"))["coverage"] > 0.8
     assert raised_m or np.mean(outcome.compared("objects").source == "dem") > 0.8
@@ -88,7 +113,9 @@ def test_the_datum_is_learned_from_the_terrain(tmp_path):
 @pytest.mark.parametrize("hole", [np.nan, -9999, -32768])
 def test_a_hole_in_the_model_gives_no_range(tmp_path, hole):
     film = footage(terrain="slope", **STILL)
-    outcome = fly(tmp_path, film, dem=write_dem(tmp_path / "dem.tif", film, hole=hole), dem_offset_m=0)
+    outcome = fly(
+        tmp_path, film, dem=write_dem(tmp_path / "dem.tif", film, hole=hole), dem_offset_m=0
+    )
     assert "dem" not in outcome.compared("objects").source
 
 
@@ -106,7 +133,11 @@ def test_a_rangefinder_corrects_the_scale_of_poor_navigation(tmp_path):
     sensed = film.sensed("poor")
     sensed.position_m[:, :2] *= 1.06
     alone = scores(fly(tmp_path / "a", film, sensed, navigation="poor").compared("points"))
-    aided = scores(fly(tmp_path / "b", film, records=with_rangefinder(film, sensed), navigation="poor").compared("points"))
+    aided = scores(
+        fly(
+            tmp_path / "b", film, records=with_rangefinder(film, sensed), navigation="poor"
+        ).compared("points")
+    )
     assert aided["median_error"] < min(0.015, alone["median_error"] / 2)
     assert aided["half_width"] < alone["half_width"] / 2
 
@@ -126,7 +157,11 @@ def test_an_airborne_class_is_ranged_by_size_alone(tmp_path):
     """A 2 m ball at 20 m, in front of ground that is more than twice as far."""
     film = footage(seconds=3.0)
     half = film.world.camera.fx / 20
-    ball = replace(film.shots[0].detections[:1], boxes=np.array([[320 - half, 180 - half, 320 + half, 180 + half]]), classes=np.array(["ball"]))
+    ball = replace(
+        film.shots[0].detections[:1],
+        boxes=np.array([[320 - half, 180 - half, 320 + half, 180 + half]]),
+        classes=np.array(["ball"]),
+    )
     film = film.with_shots([replace(shot, detections=ball) for shot in film.shots])
     last = fly(tmp_path, film, sizes=["ball 2 2 2 airborne"]).rows("tracks")[-1]
     assert last["source"] == "size"
@@ -140,7 +175,9 @@ def test_a_measured_constant_ranges_without_any_calibration(tmp_path):
     rows = fly(tmp_path, film, records=records, size_constants=["car 1500"]).rows("tracks")
     cars = [row for row in rows if row["class"] == "car"]
     assert cars and not any(row["range_m"] for row in rows if row["class"] != "car")
-    assert column(cars, "range_m") == pytest.approx(1500 / (column(cars, "x2") - column(cars, "x1")), rel=0.01)
+    assert column(cars, "range_m") == pytest.approx(
+        1500 / (column(cars, "x2") - column(cars, "x1")), rel=0.01
+    )
 
 
 @pytest.mark.parametrize("down_deg", [45.0, 90.0])
@@ -149,17 +186,28 @@ def test_vehicles_give_the_scale_without_odometry(tmp_path, down_deg):
     shots = []
     for shot in film.shots:
         # A rock is called a car throughout, and in the last two seconds no vehicle is seen.
-        rock = replace(shot.detections[:1], boxes=np.array([[300.0, 100, 309, 107]]), classes=np.array(["car"]))
+        rock = replace(
+            shot.detections[:1], boxes=np.array([[300.0, 100, 309, 107]]), classes=np.array(["car"])
+        )
         found = shot.detections.joined(rock)
-        shots.append(replace(shot, detections=found[(found.classes == "person") | (shot.time_s < 3)]))
+        shots.append(
+            replace(shot, detections=found[(found.classes == "person") | (shot.time_s < 3)])
+        )
     film = film.with_shots(shots)
     outcome = fly(tmp_path, film, records=without(records_of(film, film.sensed("typical")), "odom"))
-    frames, true = outcome.rows("frames")[10:], column(read_rows(outcome.flight / "true_camera.csv"), "metres_per_px")[10:]
+    frames, true = (
+        outcome.rows("frames")[10:],
+        column(read_rows(outcome.flight / "true_camera.csv"), "metres_per_px")[10:],
+    )
     low, found, high = (column(frames, f"metres_per_px{end}") for end in ("_low", "", "_high"))
     assert np.median(np.abs(found / true - 1)) < 0.06
     assert np.mean((low < true) & (true < high)) > 0.9
     assert (high / low)[-1] > 1.05 * (high / low)[18]
-    people = [row for row in outcome.rows("tracks") if row["class"] == "person" and float(row["time_s"]) > 1]
+    people = [
+        row
+        for row in outcome.rows("tracks")
+        if row["class"] == "person" and float(row["time_s"]) > 1
+    ]
     assert np.mean([row["source"] == "vehicle_scale" for row in people]) > 0.6
     assert scores(outcome.compared("objects"))["coverage"] > 0.8
 

@@ -92,7 +92,12 @@ def test_of_two_swapped_frames_one_is_dropped(tmp_path):
     film = footage()
     records = records_of(film, film.sensed("typical"))
     first, second = on_topic(records, "compressed")[31:33]
-    first.header, second.header, first.data, second.data = second.header, first.header, second.data, first.data
+    first.header, second.header, first.data, second.data = (
+        second.header,
+        first.header,
+        second.data,
+        first.data,
+    )
     outcome = fly(tmp_path, film, records=records)
     assert set(range(1, 71)) - set(column(outcome.rows("frames"), "frame")) == {33}
     assert scores(outcome.compared("points", 3.5))["reliable"] > 0.85
@@ -107,7 +112,10 @@ def test_the_second_pass_of_a_looped_bag_equals_the_first(tmp_path):
     later = [f"{int(line.partition(',')[0]) + 70},{line.partition(',')[2]}" for line in boxes[1:]]
     (flight.flight / "detections.csv").write_text("\n".join(boxes + later))
     rows = flight.again().rows("tracks")
-    first, second = ([{**row, "frame": 0} for row in rows if (int(row["frame"]) > 70) == late] for late in (False, True))
+    first, second = (
+        [{**row, "frame": 0} for row in rows if (int(row["frame"]) > 70) == late]
+        for late in (False, True)
+    )
     assert len(first) > 300
     assert first == second
 
@@ -144,7 +152,9 @@ def test_a_heading_logged_the_wrong_way_round_is_corrected(tmp_path):
 def test_silent_odometry_is_flagged_and_then_recovered_from(tmp_path):
     film = footage()
     records = records_of(film, film.sensed("typical"))
-    records = [r for r in records if not (r[1].endswith("odom") and 2.5 < (r[0] - START_NS) / NS < 4.5)]
+    records = [
+        r for r in records if not (r[1].endswith("odom") and 2.5 < (r[0] - START_NS) / NS < 4.5)
+    ]
     outcome = fly(tmp_path, film, records=records)
     silent = [row for row in outcome.rows("tracks") if 3.2 < float(row["time_s"]) < 3.9]
     assert silent and all("no_navigation" in row["flags"] and not row["east_m"] for row in silent)
@@ -164,7 +174,10 @@ def test_a_result_uses_no_later_image_and_no_navigation_over_a_quarter_second_la
     sensed = film.sensed("typical")
     records, end_ns = records_of(film, sensed), sensed.image_stamp_ns(3.0)
     cut = [r for r in records if r[0] <= end_ns + (0 if "camera" in r[1] else NS // 4)]
-    whole, part = (fly(tmp_path / name, film, records=r).rows("tracks") for name, r in (("a", records), ("b", cut)))
+    whole, part = (
+        fly(tmp_path / name, film, records=r).rows("tracks")
+        for name, r in (("a", records), ("b", cut))
+    )
     assert part[-1]["frame"] == "31"
     assert whole[: len(part)] == part
 
@@ -188,14 +201,21 @@ def test_the_place_on_earth_does_not_depend_on_where_odometry_starts(tmp_path):
         message.pose.pose.position.x += 30
     moved = fly(tmp_path / "b", film, records=records, navigation="rtk")
     assert moved.summary["height_datum"] == "WGS 84 ellipsoid"
-    rows = [[row for row in each.rows("tracks") if row["reliable"] == "true"][-5:] for each in (plain, moved)]
-    geodetic = np.column_stack([column(rows[1], name) for name in ("latitude_deg", "longitude_deg", "altitude_m")])
+    rows = [
+        [row for row in each.rows("tracks") if row["reliable"] == "true"][-5:]
+        for each in (plain, moved)
+    ]
+    geodetic = np.column_stack(
+        [column(rows[1], name) for name in ("latitude_deg", "longitude_deg", "altitude_m")]
+    )
     local = np.column_stack([column(rows[0], name) for name in ("east_m", "north_m", "up_m")])
     assert bag.ORIGIN.to_local(geodetic) == pytest.approx(local, abs=0.05)
     assert column(rows[1], "east_m") == pytest.approx(local[:, 0] + 30, abs=0.05)
 
 
-@pytest.mark.parametrize("flags, gimbal_yaw_deg", [(0, 45), (32, 45), (16, 135), (64, 135), (16 | 32, 45)])
+@pytest.mark.parametrize(
+    "flags, gimbal_yaw_deg", [(0, 45), (32, 45), (16, 135), (64, 135), (16 | 32, 45)]
+)
 def test_gimbal_yaw_gives_the_right_bearing(tmp_path, flags, gimbal_yaw_deg):
     """Heading 90 with the gimbal 45 to the right looks along 135, whichever way that is told."""
     film = footage(heading_deg=135.0, manoeuvre="still", terrain="level", seconds=1.0)
@@ -207,7 +227,23 @@ def test_gimbal_yaw_gives_the_right_bearing(tmp_path, flags, gimbal_yaw_deg):
     for pose, camera in zip(sensed.poses(), cameras, strict=True):
         xyzw = rotations.to_quaternion(zero_yaw.T @ camera) * (1, -1, -1, 1)
         assert np.degrees(2 * np.arctan(xyzw[2] / xyzw[3])) == pytest.approx(gimbal_yaw_deg, abs=5)
-        fields = bag.header(pose.stamp_ns, ""), 1, 1, flags, bag.message("geometry_msgs/Quaternion", *xyzw), 0, 0, 0, 0
-        records.append((pose.stamp_ns, "/mavros/gimbal", bag.message("mavros_msgs/GimbalDeviceAttitudeStatus", *fields)))
+        fields = (
+            bag.header(pose.stamp_ns, ""),
+            1,
+            1,
+            flags,
+            bag.message("geometry_msgs/Quaternion", *xyzw),
+            0,
+            0,
+            0,
+            0,
+        )
+        records.append(
+            (
+                pose.stamp_ns,
+                "/mavros/gimbal",
+                bag.message("mavros_msgs/GimbalDeviceAttitudeStatus", *fields),
+            )
+        )
     outcome = fly(tmp_path, film, records=records, ground_up_m=0.0, navigation="rtk")
     assert np.median(outcome.position_errors_m(0)) < 1

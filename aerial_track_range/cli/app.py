@@ -17,7 +17,14 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (run_command, demo_command, simulate_command, evaluate_command, calibrate_command, train_command):
+for command in (
+    run_command,
+    demo_command,
+    simulate_command,
+    evaluate_command,
+    calibrate_command,
+    train_command,
+):
     app.command(command.__name__.removesuffix("_command"))(command)
 
 
@@ -26,6 +33,5 @@ def main() -> None:
     try:
         app(prog_name="aerial-track-range")
     except (InputError, OSError) as error:
-        named = isinstance(error, OSError) and error.filename
-        print(f"Error: {f'{error.filename}: {error.strerror}' if named else error}", file=sys.stderr)  # type: ignore[union-attr]
+        print(f"Error: {error}", file=sys.stderr)
         sys.exit(2)

@@ -28,7 +28,9 @@ _LABELS = {
 @contextmanager
 def progress(title: str) -> Iterator[Callable[[int, int], None]]:
     """Gives a function of the work done and the total, which may be 0 for unknown."""
-    with Progress(*Progress.get_default_columns(), MofNCompleteColumn(), console=Console(stderr=True)) as bar:
+    with Progress(
+        *Progress.get_default_columns(), MofNCompleteColumn(), console=Console(stderr=True)
+    ) as bar:
         task = bar.add_task(title, total=None)
         yield lambda done, total: bar.update(task, completed=done, total=total or None)
 
@@ -38,5 +40,11 @@ def print_scores(columns: Mapping[str, Mapping[str, float]]) -> None:
     for key, (label, form) in _LABELS.items():
         values = [scores.get(key, math.nan) for scores in columns.values()]
         if not all(map(math.isnan, values)):
-            table.add_row(label, *("" if math.isnan(v) else "no answer" if math.isinf(v) else form.format(v) for v in values))
+            table.add_row(
+                label,
+                *(
+                    "" if math.isnan(v) else "no answer" if math.isinf(v) else form.format(v)
+                    for v in values
+                ),
+            )
     Console(markup=False, highlight=False).print(table)

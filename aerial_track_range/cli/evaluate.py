@@ -18,25 +18,43 @@ from aerial_track_range.evaluation.detection import rank
 from aerial_track_range.evaluation.scores import WARM_UP_S, error_scores, pooled, scores, warmed_up
 from aerial_track_range.evaluation.truth import compare
 from aerial_track_range.labelled_images import find_sets, read_set
-from aerial_track_range.ranging.error_model import BUNDLED_ERROR_MODEL, read_error_models, write_error_models
+from aerial_track_range.ranging.error_model import (
+    BUNDLED_ERROR_MODEL,
+    read_error_models,
+    write_error_models,
+)
 from aerial_track_range.settings import Settings
 
 Scores = dict[str, dict[str, float]]
 
 
 def evaluate_command(
-    folder: Annotated[Path, typer.Argument(help="A run's results, or labelled images to score the detector on.")],
-    truth: Annotated[Path | None, typer.Option(help="A folder from `simulate`, a CSV, or a GPX log.")] = None,
-    from_s: Annotated[float | None, typer.Option(help="Leave out the start; by default 2 s of a simulated flight.")] = None,
-    model: Annotated[str, typer.Option(metavar="FILE", help="The detector to score; by default the bundled one.")] = "",
-    as_json: Annotated[bool, typer.Option("--json", help="Print JSON, with errors as fractions.")] = False,
+    folder: Annotated[
+        Path, typer.Argument(help="A run's results, or labelled images to score the detector on.")
+    ],
+    truth: Annotated[
+        Path | None, typer.Option(help="A folder from `simulate`, a CSV, or a GPX log.")
+    ] = None,
+    from_s: Annotated[
+        float | None,
+        typer.Option(help="Leave out the start; by default 2 s of a simulated flight."),
+    ] = None,
+    model: Annotated[
+        str, typer.Option(metavar="FILE", help="The detector to score; by default the bundled one.")
+    ] = "",
+    as_json: Annotated[
+        bool, typer.Option("--json", help="Print JSON, with errors as fractions.")
+    ] = False,
 ) -> None:
     """Score a run against the truth, or the detector against labelled images."""
     if truth is None and (folder / "run.json").exists():
         raise InputError(f"{folder} holds a run, so say what to score it against with --truth.")
     found = _score_detector(folder, model) if truth is None else _score_run(folder, truth, from_s)
     if as_json:
-        known = {name: {k: v if math.isfinite(v) else None for k, v in each.items()} for name, each in found.items()}
+        known = {
+            name: {k: v if math.isfinite(v) else None for k, v in each.items()}
+            for name, each in found.items()
+        }
         typer.echo(json.dumps(known, indent=2))
     else:
         print_scores(found)
@@ -47,8 +65,12 @@ def _score_run(run: Path, truth: Path, from_s: float | None) -> Scores:
     compared = compare(run, truth)
     found = {kind: scores(warmed_up(each, from_s)) for kind, each in compared.items()}
     if truth.is_dir() and "points" in compared:
-        for name, range_m in vars(baselines.baselines(truth, baselines.feature_tracks(truth))).items():
-            found[name] = error_scores(warmed_up(replace(compared["points"], range_m=range_m), from_s).error)
+        for name, range_m in vars(
+            baselines.baselines(truth, baselines.feature_tracks(truth))
+        ).items():
+            found[name] = error_scores(
+                warmed_up(replace(compared["points"], range_m=range_m), from_s).error
+            )
     return found
 
 
@@ -58,18 +80,24 @@ def _score_detector(folder: Path, model: str) -> Scores:
         items = read_set(path)
         boxes = [detector.detect(np.asarray(cv2.imread(str(item.path)))) for item in items]
         rankings = {group: rank(items, boxes, group) for group in ("person", "vehicle")}
-        found[path.name] = {group: each.average_precision for group, each in rankings.items() if each.objects}
+        found[path.name] = {
+            group: each.average_precision for group, each in rankings.items() if each.objects
+        }
     return found
 
 
 def calibrate_command(
     runs: Annotated[list[Path], typer.Argument(metavar="RUN...", help="Folders of results.")],
-    truth: Annotated[list[Path], typer.Option(help="One for each run, in the same order, as for `evaluate`.")],
+    truth: Annotated[
+        list[Path], typer.Option(help="One for each run, in the same order, as for `evaluate`.")
+    ],
     out: Annotated[Path, typer.Option(help="The error model to write, as JSON.")],
 ) -> None:
     """Refit the intervals and the reliable flag to your own truth."""
     if len(runs) != len(truth):
-        raise InputError(f"There are {len(runs)} runs but {len(truth)} --truth; give one for each run.")
+        raise InputError(
+            f"There are {len(runs)} runs but {len(truth)} --truth; give one for each run."
+        )
     if out.exists():
         raise InputError(f"{out} already exists. Choose another --out.")
     models = read_error_models(BUNDLED_ERROR_MODEL)
@@ -78,8 +106,13 @@ def calibrate_command(
         if own := [each[kind] for each in compared if kind in each]:
             models[kind] = conformal.refit(models[kind], own)
             held = scores(pooled(own))["coverage"]
-            typer.echo(f"{kind}: the intervals of these runs held {held:.0%} of the time; refitted.")
+            typer.echo(
+                f"{kind}: the intervals of these runs held {held:.0%} of the time; refitted."
+            )
     write_error_models(models, out)
     if len(runs) < conformal.RUNS_TO_NARROW:
-        typer.echo(f"With fewer than {conformal.RUNS_TO_NARROW} runs, intervals are widened but never narrowed.")
+        typer.echo(
+            f"With fewer than {conformal.RUNS_TO_NARROW} runs, intervals are widened but never "
+            "narrowed."
+        )
     typer.echo(f"Use it with: --set error_model={out}")

@@ -31,19 +31,36 @@ def _topic(kind: str) -> Any:
 
 
 def run_command(
-    recording: Annotated[Path, typer.Argument(metavar="INPUT", help="A ROS 2 or ROS 1 bag, a video, or a folder of photos.")],
+    recording: Annotated[
+        Path,
+        typer.Argument(
+            metavar="INPUT", help="A ROS 2 or ROS 1 bag, a video, or a folder of photos."
+        ),
+    ],
     out: Annotated[Path, typer.Option(help="The folder for the results.")],
     camera: Annotated[str | None, _setting("camera")] = None,
     dem: Annotated[str | None, _setting("dem")] = None,
     model: Annotated[str | None, _setting("model")] = None,
     navigation: Annotated[str | None, _setting("navigation")] = None,
     preset: Annotated[str | None, _setting("preset")] = None,
-    config: Annotated[Path | None, typer.Option(help="Settings: YAML, a ROS parameter file, or an earlier run.json.")] = None,
-    setting: Annotated[list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="Any setting; may be repeated.")] = None,
-    detections: Annotated[Path | None, typer.Option(help="Use these boxes and skip the detector.")] = None,
-    points: Annotated[Path | None, typer.Option(help="Also range these pixels (CSV: frame,u,v).")] = None,
+    config: Annotated[
+        Path | None,
+        typer.Option(help="Settings: YAML, a ROS parameter file, or an earlier run.json."),
+    ] = None,
+    setting: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="NAME=VALUE", help="Any setting; may be repeated."),
+    ] = None,
+    detections: Annotated[
+        Path | None, typer.Option(help="Use these boxes and skip the detector.")
+    ] = None,
+    points: Annotated[
+        Path | None, typer.Option(help="Also range these pixels (CSV: frame,u,v).")
+    ] = None,
     video: Annotated[bool, typer.Option(help="Write annotated.mp4.")] = True,
-    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace an earlier run's results.")] = False,
+    overwrite: Annotated[
+        bool, typer.Option("--overwrite", help="Replace an earlier run's results.")
+    ] = False,
     image_topic: Annotated[str | None, _topic("image")] = None,
     camera_info_topic: Annotated[str | None, _topic("CameraInfo")] = None,
     odometry_topic: Annotated[str | None, _topic("Odometry")] = None,
@@ -53,19 +70,29 @@ def run_command(
 ) -> None:
     """Find, follow and range the people and vehicles in a recorded flight."""
     flags = _given(camera=camera, dem=dem, model=model, navigation=navigation, preset=preset)
-    values = (read_settings(config) if config else {}) | dict(map(_assignment, setting or [])) | flags
-    topics = _given(
-        image=image_topic, camera_info=camera_info_topic, odometry=odometry_topic,
-        fix=fix_topic, range=range_topic, gimbal=gimbal_topic,
+    values = (
+        (read_settings(config) if config else {}) | dict(map(_assignment, setting or [])) | flags
     )
-    run_and_tell(Job(recording, out, detections, points, topics, video, overwrite), Settings.from_mapping(values))
+    topics = _given(
+        image=image_topic,
+        camera_info=camera_info_topic,
+        odometry=odometry_topic,
+        fix=fix_topic,
+        range=range_topic,
+        gimbal=gimbal_topic,
+    )
+    run_and_tell(
+        Job(recording, out, detections, points, topics, video, overwrite),
+        Settings.from_mapping(values),
+    )
 
 
 def run_and_tell(job: Job, settings: Settings) -> Summary:
     with progress("Ranging") as report:
         summary = run(job, settings, report)
     typer.echo(
-        f"{summary.frames} frames in {summary.seconds:.1f} s: {summary.rows} sightings, {summary.ranged} "
+        f"{summary.frames} frames in {summary.seconds:.1f} s: {summary.rows} sightings, "
+        f"{summary.ranged} "
         f"with a range, {summary.reliable} reliable. Results are in {job.out}"
     )
     for flag, frames in summary.frames_by_flag.items():

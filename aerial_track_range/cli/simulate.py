@@ -27,7 +27,9 @@ def _drawn(text: str, **limits: Any) -> Any:
 def simulate_command(
     out: Annotated[Path, typer.Option(help="A new folder for the bag and its truth.")],
     seed: Annotated[int, typer.Option(min=0, help="Decides the scene and the flight.")] = 0,
-    navigation: Annotated[str, typer.Option(metavar="|".join(SIMULATED_GRADES), help="The errors to add.")] = "typical",
+    navigation: Annotated[
+        str, typer.Option(metavar="|".join(SIMULATED_GRADES), help="The errors to add.")
+    ] = "typical",
     draw: Annotated[int, typer.Option(min=0, help="Decides the navigation errors.")] = 0,
     terrain: Annotated[str | None, _drawn(", ".join(TERRAINS) + ".")] = None,
     manoeuvre: Annotated[str | None, _drawn(", ".join(MANOEUVRES) + ".")] = None,
@@ -35,21 +37,38 @@ def simulate_command(
     down_deg: Annotated[float | None, _drawn("Camera tilt.", min=0, max=90)] = None,
     seconds: Annotated[float, typer.Option(min=1, max=300)] = Scenario.seconds,
     fps: Annotated[float, typer.Option(min=1, max=60)] = Scenario.fps,
-    width: Annotated[int, typer.Option(min=320, max=3840, help="Of the 16:9 image.")] = Scenario.width,
-    objects: Annotated[int, typer.Option(min=1, max=1000, help="People and vehicles.")] = Scenario.objects,
+    width: Annotated[
+        int, typer.Option(min=320, max=3840, help="Of the 16:9 image.")
+    ] = Scenario.width,
+    objects: Annotated[
+        int, typer.Option(min=1, max=1000, help="People and vehicles.")
+    ] = Scenario.objects,
 ) -> None:
     """Render a flight as a ROS 2 bag, with exact truth for pixels and objects."""
-    for name, value, allowed in (("navigation", navigation, SIMULATED_GRADES), ("terrain", terrain, TERRAINS), ("manoeuvre", manoeuvre, MANOEUVRES)):
+    for name, value, allowed in (
+        ("navigation", navigation, SIMULATED_GRADES),
+        ("terrain", terrain, TERRAINS),
+        ("manoeuvre", manoeuvre, MANOEUVRES),
+    ):
         if value is not None and value not in allowed:
             raise InputError(f"--{name} must be one of {', '.join(allowed)}, not {value!r}.")
     asked = {"terrain": terrain, "manoeuvre": manoeuvre, "height_m": height_m, "down_deg": down_deg}
     fixed = {name: value for name, value in asked.items() if value is not None}
     size = {"width": width, "height": round(width * 9 / 16)}
-    _render(Scenario.drawn(seed, seconds=seconds, fps=fps, objects=objects, **size, **fixed), out, navigation, draw)
+    _render(
+        Scenario.drawn(seed, seconds=seconds, fps=fps, objects=objects, **size, **fixed),
+        out,
+        navigation,
+        draw,
+    )
     typer.echo(f"The bag is {out / 'bag'}; its truth lies beside it.")
 
 
-def demo_command(out: Annotated[Path, typer.Option(help="The folder for the flight and the results.")] = Path("demo")) -> None:
+def demo_command(
+    out: Annotated[Path, typer.Option(help="The folder for the flight and the results.")] = Path(
+        "demo"
+    ),
+) -> None:
     """Render a short flight over hills, range it with the bundled detector, and show the error."""
     flight = out / "flight"
     again = (flight / "flight.json").exists()
@@ -58,9 +77,15 @@ def demo_command(out: Annotated[Path, typer.Option(help="The folder for the flig
     else:
         require_empty(out)
     _render(DEMO, flight, "typical", 0)
-    run_and_tell(Job(flight / "bag", out, points=flight / "true_points.csv", overwrite=again), Settings())
-    typer.echo(f"\nAgainst the simulator's truth, with typical navigation errors, from {WARM_UP_S:g} s in:")
-    print_scores({kind: scores(warmed_up(compared)) for kind, compared in compare(out, flight).items()})
+    run_and_tell(
+        Job(flight / "bag", out, points=flight / "true_points.csv", overwrite=again), Settings()
+    )
+    typer.echo(
+        f"\nAgainst the simulator's truth, with typical navigation errors, from {WARM_UP_S:g} s in:"
+    )
+    print_scores(
+        {kind: scores(warmed_up(compared)) for kind, compared in compare(out, flight).items()}
+    )
     typer.echo(f"\nWatch {out / 'annotated.mp4'}")
 
 

@@ -22,7 +22,9 @@ _SCORE_GAIN, _SCORE_BIAS = 2.0, 0.5
 _SAME_OBJECT_OVERLAP = 0.5
 
 
-def decode(centres: Floats, shapes: Floats, kinds: Floats, names: Names, min_score: float) -> Detections:
+def decode(
+    centres: Floats, shapes: Floats, kinds: Floats, names: Names, min_score: float
+) -> Detections:
     """Boxes in pixels of the network's input, best first."""
     groups = [group_of(name) for name in names]
     members = np.array(list(dict.fromkeys(groups)))[:, None] == np.array(groups)

@@ -31,7 +31,9 @@ class Detector:
         options.intra_op_num_threads = settings.detector_threads
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         try:
-            self._session = onnxruntime.InferenceSession(self.model, options, ["CPUExecutionProvider"])
+            self._session = onnxruntime.InferenceSession(
+                self.model, options, ["CPUExecutionProvider"]
+            )
         except Exception as error:  # ONNX Runtime's errors share no narrower base
             raise InputError(f"{self.model} cannot be opened as an ONNX model: {error}") from error
         outputs = {output.name: output.shape for output in self._session.get_outputs()}

@@ -52,7 +52,9 @@ def baselines(flight: Path, tracked: Iterable[tuple[Frame, Features]]) -> Baseli
     truth = read_table(flight / "true_points.csv", ("frame", "u", "v"))
     frames: Ints = truth.frames()
     pixels = truth.numbers("u", "v")
-    height_m = per_frame(read_table(flight / "true_camera.csv", ("frame",)), frames, "height_m")[:, 0]
+    height_m = per_frame(read_table(flight / "true_camera.csv", ("frame",)), frames, "height_m")[
+        :, 0
+    ]
     found = Baselines(*np.full((2, len(truth)), np.nan))
     navigation = Navigation("typical")
     recent: deque[tuple[View, CameraPoses]] = deque()
@@ -71,16 +73,23 @@ def baselines(flight: Path, tracked: Iterable[tuple[Frame, Features]]) -> Baseli
             found.level_ground[rows] = height_m[rows] / np.where(drop > 0, drop, np.nan)
             landmarks = _triangulate(*recent[0], *recent[-1])
             if len(landmarks) >= NEIGHBOURS:
-                surface = Surface(landmarks, Viewpoint(pose.position_m[0], pose.world_from_camera[0], 0, 0, 0))
+                surface = Surface(
+                    landmarks, Viewpoint(pose.position_m[0], pose.world_from_camera[0], 0, 0, 0)
+                )
                 found.two_view[rows] = np.linalg.norm(rays, axis=1) / surface.at(rays).inverse_depth
     return found
 
 
 def _triangulate(before: View, then: CameraPoses, view: View, now: CameraPoses) -> Landmarks:
     _, old, new = np.intersect1d(before.ids, view.ids, True, True)
-    a, b = unit(before.rays[old]) @ then.world_from_camera[0].T, unit(view.rays[new]) @ now.world_from_camera[0].T
+    a, b = (
+        unit(before.rays[old]) @ then.world_from_camera[0].T,
+        unit(view.rays[new]) @ now.world_from_camera[0].T,
+    )
     normal = np.cross(a, b)
     sine = np.linalg.norm(normal, axis=1).clip(1e-9)
     reach_m = (np.cross(now.position_m[0] - then.position_m[0], a) * normal).sum(axis=1) / sine**2
-    landmarks = Landmarks(now.position_m[0] + b * reach_m[:, None], view.pixel / sine, np.ones(len(b), bool))
+    landmarks = Landmarks(
+        now.position_m[0] + b * reach_m[:, None], view.pixel / sine, np.ones(len(b), bool)
+    )
     return landmarks[(reach_m > 1) & (sine > _LEAST_ANGLE)]

@@ -52,9 +52,14 @@ def per_frame(table: Table, frames: Ints, *names: str) -> Floats:
 
 def compare_points(run: Path, truth: Table, true_m: Floats) -> Comparison:
     ours = read_table(run / "points.csv", ("frame", "u", "v", "range_m"))
-    keys = [list(map(tuple, table.numbers("frame", "u", "v").round(2).tolist())) for table in (ours, truth)]
+    keys = [
+        list(map(tuple, table.numbers("frame", "u", "v").round(2).tolist()))
+        for table in (ours, truth)
+    ]
     row_of = {key: row for row, key in enumerate(keys[0])}
-    return lined_up(run, ours, np.array([row_of.get(key, -1) for key in keys[1]], int), truth.frames(), true_m)
+    return lined_up(
+        run, ours, np.array([row_of.get(key, -1) for key in keys[1]], int), truth.frames(), true_m
+    )
 
 
 def compare_objects(run: Path, truth: Table) -> Comparison:
@@ -68,17 +73,32 @@ def compare_objects(run: Path, truth: Table) -> Comparison:
             i, j = linear_sum_assignment(overlap, maximize=True)
             good = overlap[i, j] >= _LEAST_OVERLAP
             rows[real[i[good]]] = our_rows[frame][j[good]]
-    extras = (truth.numbers(name, blanks=True)[:, 0] if name in truth.columns else np.nan for name in ("speed_mps", "slope_deg"))
+    extras = (
+        truth.numbers(name, blanks=True)[:, 0] if name in truth.columns else np.nan
+        for name in ("speed_mps", "slope_deg")
+    )
     return lined_up(run, ours, rows, truth.frames(), truth.numbers("range_m")[:, 0], *extras)
 
 
 def lined_up(
-    run: Path, ours: Table, rows: Ints, frames: Ints, true_m: Floats, true_speed: Floats | float = np.nan, slope: Floats | float = np.nan
+    run: Path,
+    ours: Table,
+    rows: Ints,
+    frames: Ints,
+    true_m: Floats,
+    true_speed: Floats | float = np.nan,
+    slope: Floats | float = np.nan,
 ) -> Comparison:
     """`rows` gives our row for each true value, or -1."""
     names = ["range_m", "range_low_m", "range_high_m", *EVIDENCE]
-    speeds = ours.numbers("speed_mps", blanks=True) if "speed_mps" in ours.columns else np.full((len(ours), 1), np.nan)
-    values = np.vstack([np.hstack([ours.numbers(*names, blanks=True), speeds]), np.full(7, np.nan)])[rows]
+    speeds = (
+        ours.numbers("speed_mps", blanks=True)
+        if "speed_mps" in ours.columns
+        else np.full((len(ours), 1), np.nan)
+    )
+    values = np.vstack(
+        [np.hstack([ours.numbers(*names, blanks=True), speeds]), np.full(7, np.nan)]
+    )[rows]
     return Comparison(
         frames,
         per_frame(read_frames(run), frames, "time_s")[:, 0],

@@ -28,7 +28,9 @@ def refit(start: ErrorModel, runs: list[Comparison]) -> ErrorModel:
     runs = [run[np.isfinite(run.range_m)] for run in runs]
     every = pooled(runs)
     if len(every) < LEAST_RANGES:
-        raise InputError(f"Only {len(every)} ranges have a true value; calibration needs {LEAST_RANGES}.")
+        raise InputError(
+            f"Only {len(every)} ranges have a true value; calibration needs {LEAST_RANGES}."
+        )
     run_of = np.repeat(np.arange(len(runs)), [len(run) for run in runs])
     shaping = np.random.default_rng(0).permutation(len(every)) < len(every) // 3
     model = start
@@ -54,7 +56,9 @@ def refit(start: ErrorModel, runs: list[Comparison]) -> ErrorModel:
 
 
 def _score(model: ErrorModel, compared: Comparison) -> Floats:
-    return np.abs(np.log(compared.range_m / compared.true_m)) / model.sigma(*compared.evidence.T[:2])
+    return np.abs(np.log(compared.range_m / compared.true_m)) / model.sigma(
+        *compared.evidence.T[:2]
+    )
 
 
 def _pinball(model: ErrorModel, compared: Comparison) -> float:
@@ -67,9 +71,14 @@ def _pinball(model: ErrorModel, compared: Comparison) -> float:
 def _logistic(model: ErrorModel, compared: Comparison) -> Floats:
     features, wrong = model.features(*compared.evidence.T), compared.error > PROMISE
 
+    # More uncertainty must never mean more trust.
+    bounds = [(None, None)] + [(0, None)] * (features.shape[1] - 1)
+
     def cost(weights: Floats) -> tuple[float, Floats]:
         logits, moved = features @ weights, weights - model.weights
-        value = (np.logaddexp(0, logits) - wrong * logits).sum() + _PULL_TO_START * moved @ moved / 2
+        value = (
+            np.logaddexp(0, logits) - wrong * logits
+        ).sum() + _PULL_TO_START * moved @ moved / 2
         return value, features.T @ (expit(logits) - wrong) + _PULL_TO_START * moved
 
-    return np.asarray(minimize(cost, model.weights, jac=True, method="L-BFGS-B").x)
+    return minimize(cost, model.weights, jac=True, bounds=bounds).x

@@ -37,7 +37,9 @@ def rank(items: list[LabelledImage], found: list[Detections], group: str) -> Ran
         overlaps = box_math.overlap(ours.boxes[:, None], truth)
         covered = box_math.shared_area(ours.boxes[:, None], ignored).max(axis=1, initial=0)
         objects += len(truth)
-        for score, row, excused in zip(ours.scores, overlaps, covered > box_math.areas(ours.boxes) / 2, strict=True):
+        for score, row, excused in zip(
+            ours.scores, overlaps, covered > box_math.areas(ours.boxes) / 2, strict=True
+        ):
             hit = row.max(initial=0) >= 0.5
             if hit:
                 overlaps[:, row.argmax()] = 0

@@ -8,7 +8,13 @@ import pymap3d
 from aerial_track_range.arrays import Floats
 from aerial_track_range.errors import InputError
 from aerial_track_range.evaluation.comparison import (
-    BOX, Comparison, compare_objects, compare_points, lined_up, per_frame, read_frames,
+    BOX,
+    Comparison,
+    compare_objects,
+    compare_points,
+    lined_up,
+    per_frame,
+    read_frames,
 )
 from aerial_track_range.optional import require
 from aerial_track_range.recordings.tables import read_table, rows_by_key
@@ -38,7 +44,8 @@ def compare(run: Path, truth: Path) -> dict[str, Comparison]:
         true_m = np.linalg.norm(_offset_m(table.numbers(*_GEODETIC), camera), axis=1)
         return {"points": compare_points(run, table, true_m)[np.isfinite(true_m)]}
     raise InputError(
-        f"{truth} needs the columns u, v, range_m; or u, v, {', '.join(_GEODETIC)}; or {', '.join(BOX)}, range_m."
+        f"{truth} needs the columns u, v, range_m; or u, v, {', '.join(_GEODETIC)}; or "
+        f"{', '.join(BOX)}, range_m."
     )
 
 
@@ -54,7 +61,9 @@ def _compare_gpx(run: Path, path: Path) -> Comparison:
     log = _read_gpx(path)
     after = np.searchsorted(log[:, 0], at_frame[:, 0]).clip(1, len(log) - 1)
     logged = [np.interp(at_frame[:, 0], log[:, 0], log[:, axis], np.nan, np.nan) for axis in (1, 2)]
-    true_m, our_m = (_offset_m(p, at_frame[:, 1:]) for p in (np.column_stack([*logged, placed[:, 2]]), placed))
+    true_m, our_m = (
+        _offset_m(p, at_frame[:, 1:]) for p in (np.column_stack([*logged, placed[:, 2]]), placed)
+    )
     apart_m, range_m = np.linalg.norm(true_m - our_m, axis=1), np.linalg.norm(our_m, axis=1)
     # Straight down, level distance says nothing about range.
     usable = np.isfinite(apart_m) & (np.hypot(*our_m[:, :2].T) > range_m / 2)
@@ -65,7 +74,9 @@ def _compare_gpx(run: Path, path: Path) -> Comparison:
     rows = np.flatnonzero(miss_m < _SAME_OBJECT_M + _SAME_OBJECT_SHARE * np.nan_to_num(range_m))
     if not len(rows):
         raise InputError(f"No track of {run} follows {path} at the same times, seen obliquely.")
-    rows = np.array([rows[own[miss_m[rows[own]].argmin()]] for own in rows_by_key(frames[rows]).values()])
+    rows = np.array(
+        [rows[own[miss_m[rows[own]].argmin()]] for own in rows_by_key(frames[rows]).values()]
+    )
     stretch = np.hypot(*true_m[rows, :2].T) / np.hypot(*our_m[rows, :2].T)
     return lined_up(run, ours, rows, frames[rows], range_m[rows] * stretch)
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from aerial_track_range.arrays import Floats
+from aerial_track_range.arrays import Bools, Floats
 
 
 def centres(boxes: Floats) -> Floats:
@@ -22,14 +22,19 @@ def areas(boxes: Floats) -> Floats:
 
 
 def clipped(boxes: Floats, width: float, height: float) -> Floats:
-    return np.asarray(boxes.clip(0, (width, height, width, height)))
+    return boxes.clip(0, (width, height, width, height))
+
+
+def holds(boxes: Floats, points: Floats) -> Bools:
+    """Whether each point is in its box; broadcasts."""
+    return np.asarray(((points >= boxes[..., :2]) & (points <= boxes[..., 2:])).all(axis=-1))
 
 
 def shared_area(a: Floats, b: Floats) -> Floats:
     """Broadcasts, so `a[:, None]` against `b` gives every pair."""
     width = np.minimum(a[..., 2], b[..., 2]) - np.maximum(a[..., 0], b[..., 0])
     height = np.minimum(a[..., 3], b[..., 3]) - np.maximum(a[..., 1], b[..., 1])
-    return np.asarray(width.clip(0) * height.clip(0))
+    return width.clip(0) * height.clip(0)
 
 
 def overlap(a: Floats, b: Floats) -> Floats:

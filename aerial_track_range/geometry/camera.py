@@ -42,7 +42,9 @@ class Camera:
     @classmethod
     def centred(cls, width: int, height: int, focal_px: float) -> "Camera":
         """A nominal camera of which only the focal length is known."""
-        return cls(width, height, focal_px, focal_px, (width - 1) / 2, (height - 1) / 2, (), False, True)
+        return cls(
+            width, height, focal_px, focal_px, (width - 1) / 2, (height - 1) / 2, (), False, True
+        )
 
     def resized(self, width: int, height: int) -> "Camera":
         """The same lens for images that were scaled to another size."""

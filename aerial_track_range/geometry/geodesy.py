@@ -29,4 +29,4 @@ class Anchor:
     def to_local(self, geodetic: Floats) -> Floats:
         latitude, longitude, altitude = np.moveaxis(geodetic, -1, 0)
         local = pymap3d.geodetic2enu(latitude, longitude, altitude, *self.geodetic)
-        return np.asarray(np.stack(local, axis=-1) + self.position_m)
+        return np.stack(local, axis=-1) + self.position_m

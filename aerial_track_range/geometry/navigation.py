@@ -8,7 +8,14 @@ import numpy as np
 from aerial_track_range.arrays import Bools, Floats, Ints, Rows
 from aerial_track_range.flags import NONE, Flag
 from aerial_track_range.frame import (
-    LOOKAHEAD_NS, NS, BodyPose, Echo, Fix, GimbalAttitude, Mount, Sensors,
+    LOOKAHEAD_NS,
+    NS,
+    BodyPose,
+    Echo,
+    Fix,
+    GimbalAttitude,
+    Mount,
+    Sensors,
 )
 from aerial_track_range.geometry import rotations
 from aerial_track_range.geometry.geodesy import Anchor
@@ -129,8 +136,13 @@ class Navigation:
         now, soon = np.split(camera, 2)
         offset_m = np.zeros(3) if self._mount is None else self._mount.offset_m
         grade = self.grade
-        jitter_m = max(grade.position_jitter_m, *(s.quality(self._until_ns)[0] for s in (self._positions, self._heights)))
-        shake = max(np.radians(grade.attitude_jitter_deg), self._attitudes.quality(self._until_ns)[0])
+        jitter_m = max(
+            grade.position_jitter_m,
+            *(s.quality(self._until_ns)[0] for s in (self._positions, self._heights)),
+        )
+        shake = max(
+            np.radians(grade.attitude_jitter_deg), self._attitudes.quality(self._until_ns)[0]
+        )
         return CameraPoses(
             stamps_ns,
             place.value + body[: len(now)] @ offset_m,
@@ -145,7 +157,11 @@ class Navigation:
 
     def echo(self, stamp_ns: int) -> Floats | None:
         """Where in the world the rangefinder's beam ended at about this moment."""
-        recent = [e for e in self._echoes if abs(e.stamp_ns - stamp_ns) < _ECHO_AGE_NS and e.stamp_ns <= self._until_ns]
+        recent = [
+            e
+            for e in self._echoes
+            if abs(e.stamp_ns - stamp_ns) < _ECHO_AGE_NS and e.stamp_ns <= self._until_ns
+        ]
         if not recent:
             return None
         echo = min(recent, key=lambda each: abs(each.stamp_ns - stamp_ns))
@@ -153,10 +169,12 @@ class Navigation:
         place, attitude = self._place(stamps_ns), self._attitudes.at(stamps_ns, self._until_ns)
         if place is None or attitude is None:
             return None
-        return np.asarray(place.value[0] + rotations.from_quaternion(attitude.value[0]) @ echo.point_m)
+        return place.value[0] + rotations.from_quaternion(attitude.value[0]) @ echo.point_m
 
     def _place(self, stamps_ns: Ints) -> Smoothed | None:
-        level, up = (series.at(stamps_ns, self._until_ns) for series in (self._positions, self._heights))
+        level, up = (
+            series.at(stamps_ns, self._until_ns) for series in (self._positions, self._heights)
+        )
         if level is None or up is None:
             return None
         value, rate = np.hstack([level.value, up.value]), np.hstack([level.rate, up.rate])

@@ -13,19 +13,19 @@ BODY_FROM_OPTICAL = np.array([[0.0, 0.0, 1.0], [-1.0, 0.0, 0.0], [0.0, -1.0, 0.0
 
 
 def exp(rotation_vectors: Floats) -> Floats:
-    return np.asarray(Rotation.from_rotvec(rotation_vectors).as_matrix())
+    return Rotation.from_rotvec(rotation_vectors).as_matrix()
 
 
 def log(matrices: Floats) -> Floats:
-    return np.asarray(Rotation.from_matrix(matrices).as_rotvec())
+    return Rotation.from_matrix(matrices).as_rotvec()
 
 
 def from_quaternion(xyzw: Floats) -> Floats:
-    return np.asarray(Rotation.from_quat(xyzw).as_matrix())
+    return Rotation.from_quat(xyzw).as_matrix()
 
 
 def to_quaternion(matrices: Floats) -> Floats:
-    return np.asarray(Rotation.from_matrix(matrices).as_quat())
+    return Rotation.from_matrix(matrices).as_quat()
 
 
 def cross_matrix(vectors: Floats) -> Floats:
@@ -35,17 +35,17 @@ def cross_matrix(vectors: Floats) -> Floats:
 
 def rotate(matrices: Floats, vectors: Floats) -> Floats:
     """Each matrix times its own vector."""
-    return np.asarray(np.einsum("...ij,...j->...i", matrices, vectors))
+    return np.einsum("...ij,...j->...i", matrices, vectors)
 
 
 def unit(vectors: Floats) -> Floats:
-    return np.asarray(vectors / np.linalg.norm(vectors, axis=-1, keepdims=True))
+    return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True)
 
 
 def body_from_camera(down_deg: float, right_deg: float = 0.0, roll_deg: float = 0.0) -> Floats:
     """A camera turned right of the nose, then tilted down, then rolled clockwise."""
     turn = Rotation.from_euler("ZYX", [-right_deg, down_deg, roll_deg], degrees=True)
-    return np.asarray(turn.as_matrix() @ BODY_FROM_OPTICAL)
+    return turn.as_matrix() @ BODY_FROM_OPTICAL
 
 
 def world_from_camera(down_deg: float, heading_deg: float, roll_deg: float = 0.0) -> Floats:

@@ -78,7 +78,14 @@ class Series:
             self._watch(stamp_ns, value)
         if self._count == _CAPACITY:
             self._count //= 2
-            for column in (self._stamps, self._epochs, self._values, self._jitters, self._holds, self._grains):
+            for column in (
+                self._stamps,
+                self._epochs,
+                self._values,
+                self._jitters,
+                self._holds,
+                self._grains,
+            ):
                 column[: self._count] = column[self._count :]
         row = self._count
         self._stamps[row], self._values[row], self._epochs[row] = stamp_ns, value, self._epoch
@@ -90,7 +97,10 @@ class Series:
         """A repeat is standing still, until a leap shows that the source only updates slowly."""
         leaps = np.abs(value - self._values[self._count - 1])
         if (leap := float(leaps.max())) == 0:
-            if not self._repeats and stamp_ns - self._stamps[self._count - 1] < 2 * self._hold_s * NS:
+            if (
+                not self._repeats
+                and stamp_ns - self._stamps[self._count - 1] < 2 * self._hold_s * NS
+            ):
                 return True
             self._repeats = min(self._repeats + 1, _CAPACITY // 4)
             return False
@@ -125,7 +135,9 @@ class Series:
             share = (stamps[last] - stamps[last - 1]) / (stamp_ns - stamps[last - 1])
             kink = values[last] - values[last - 1] - share * (value - values[last - 1])
             self._measured = min(self._measured + 1, 60)
-            self._variance += (kink @ kink / (1.5 * min(len(kink), 3)) - self._variance) / self._measured
+            self._variance += (
+                kink @ kink / (1.5 * min(len(kink), 3)) - self._variance
+            ) / self._measured
 
     def _usable(self, until_ns: int) -> int:
         return int(np.searchsorted(self._stamps[: self._count], until_ns, "right"))
@@ -155,7 +167,9 @@ class Series:
         basis = (apart_s / reach_s)[..., None] ** np.arange(3)
         weighted = basis.transpose(0, 2, 1) * weights[:, None]
         # The ridge keeps the curvature from amplifying noise at the end of the data.
-        kernel = np.linalg.solve(weighted @ basis + np.diag([0, 1e-4, 3 if rounded else 0.3]), weighted)
+        kernel = np.linalg.solve(
+            weighted @ basis + np.diag([0, 1e-4, 3 if rounded else 0.3]), weighted
+        )
         fitted = kernel @ (self._values[rows] - self._values[nearest, None])
         bend_s2 = np.abs((kernel[:, 0] * apart_s**2).sum(axis=1)) + ranked_s[:, 0] ** 2
         return Smoothed(

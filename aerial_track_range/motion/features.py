@@ -27,7 +27,7 @@ class Features:
 
 def warp(homography: Floats, points: Floats) -> Floats:
     moved = points @ homography[:, :2].T + homography[:, 2]
-    return np.asarray(moved[..., :2] / moved[..., 2:])
+    return moved[..., :2] / moved[..., 2:]
 
 
 def fit_homography(before: Floats, now: Floats, tolerance_px: float) -> Floats | None:
@@ -57,7 +57,9 @@ class WorkingScale:
         """Non-zero away from the objects, which may move."""
         mask = np.full(self._shape, 255, np.uint8)
         small = boxes / np.tile(np.diag(self._full_from_small)[:2], 2)
-        grown = box_math.from_centres(box_math.centres(small), box_math.sizes(small) + 2 * _OBJECT_MARGIN_PX)
+        grown = box_math.from_centres(
+            box_math.centres(small), box_math.sizes(small) + 2 * _OBJECT_MARGIN_PX
+        )
         for x1, y1, x2, y2 in grown.clip(0, max(self._shape)).astype(int).tolist():
             mask[y1:y2, x1:x2] = 0
         return mask

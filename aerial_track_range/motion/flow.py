@@ -113,8 +113,14 @@ def _flow(
     before: cv2.typing.MatLike, now: Image, points: Floats, guess: Floats, levels: int
 ) -> tuple[Floats, Bools]:
     found, status, _ = cv2.calcOpticalFlowPyrLK(
-        before, now, points, guess.copy(), winSize=(_WINDOW_PX, _WINDOW_PX), maxLevel=levels,
-        criteria=_STOP, flags=cv2.OPTFLOW_USE_INITIAL_FLOW,
+        before,
+        now,
+        points,
+        guess.copy(),
+        winSize=(_WINDOW_PX, _WINDOW_PX),
+        maxLevel=levels,
+        criteria=_STOP,
+        flags=cv2.OPTFLOW_USE_INITIAL_FLOW,
     )
     return np.asarray(found, np.float32).reshape(-1, 2), status.ravel() > 0
 
@@ -139,4 +145,4 @@ def _similarity(before: cv2.typing.MatLike, points: Floats, now: Image, moved: F
         for image, at in ((before, points), (now, moved))
     )
     a, b = a - a.mean(axis=1, keepdims=True), b - b.mean(axis=1, keepdims=True)
-    return np.asarray((a * b).sum(axis=1) / np.sqrt((a * a).sum(axis=1) * (b * b).sum(axis=1) + 1))
+    return (a * b).sum(axis=1) / np.sqrt((a * a).sum(axis=1) * (b * b).sum(axis=1) + 1)

@@ -64,7 +64,9 @@ class FeatureMatcher:
             for index, photo in enumerate(photos)
             if index >= 2 and photo.position_m is not None and position_m is not None
         }
-        return photos[:2] + [photos[index] for index in sorted(distances, key=distances.__getitem__)[:1]]
+        return photos[:2] + [
+            photos[index] for index in sorted(distances, key=distances.__getitem__)[:1]
+        ]
 
 
 def _spread(keypoints: Sequence[cv2.KeyPoint]) -> Sequence[cv2.KeyPoint]:
@@ -92,7 +94,9 @@ def _match(a: _Photo, b: _Photo) -> tuple[Ints, Ints]:
     ours = ours[np.unique(best[ours], return_index=True)[1]]
     if len(ours) < _LEAST_MATCHES:
         return none
-    found, agreeing = cv2.findFundamentalMat(a.points[ours], b.points[best[ours]], cv2.FM_RANSAC, 2.0, 0.999)
+    found, agreeing = cv2.findFundamentalMat(
+        a.points[ours], b.points[best[ours]], cv2.FM_RANSAC, 2.0, 0.999
+    )
     if found is None or agreeing.sum() < _LEAST_MATCHES:
         return none
     ours = ours[agreeing.ravel() > 0]

@@ -31,7 +31,9 @@ def _hypothesis(name: str, score: float) -> ObjectHypothesisWithPose:
 
 def detections_message(header: Any, found: Detections | Tracks) -> Detection2DArray:
     message = Detection2DArray(header=header)
-    for box, score, name in zip(found.boxes.tolist(), found.scores.tolist(), found.classes.tolist(), strict=True):
+    for box, score, name in zip(
+        found.boxes.tolist(), found.scores.tolist(), found.classes.tolist(), strict=True
+    ):
         detection = Detection2D(header=header, results=[_hypothesis(name, score)])
         _set_box(detection.bbox, *box)
         message.detections.append(detection)
@@ -42,7 +44,9 @@ def detections_of(message: Detection2DArray) -> Detections:
     """A detection without a hypothesis, or without a real box, is left out."""
     usable = [each for each in message.detections if each.results]
     boxes = (each.bbox for each in usable)
-    shapes = np.array([(b.center.position.x, b.center.position.y, b.size_x, b.size_y) for b in boxes]).reshape(-1, 4)
+    shapes = np.array(
+        [(b.center.position.x, b.center.position.y, b.size_x, b.size_y) for b in boxes]
+    ).reshape(-1, 4)
     best = [max((r.hypothesis for r in each.results), key=lambda h: h.score) for each in usable]
     found = Detections(
         box_math.from_centres(shapes[:, :2], shapes[:, 2:]),
@@ -54,7 +58,9 @@ def detections_of(message: Detection2DArray) -> Detections:
 
 def tracks_message(header: Any, tracks: Tracks) -> Detection2DArray:
     message = detections_message(header, tracks)
-    for detection, track_id, coasting in zip(message.detections, tracks.ids, tracks.coasting, strict=True):
+    for detection, track_id, coasting in zip(
+        message.detections, tracks.ids, tracks.coasting, strict=True
+    ):
         detection.id = str(track_id)
         if coasting:
             detection.results.append(_hypothesis(_COASTING, 0.0))
@@ -64,7 +70,9 @@ def tracks_message(header: Any, tracks: Tracks) -> Detection2DArray:
 def tracks_of(message: Detection2DArray) -> Tracks:
     found = detections_of(message)
     ids = np.array([int(each.id) for each in message.detections], int)
-    coasting = np.array([each.results[-1].hypothesis.class_id == _COASTING for each in message.detections], bool)
+    coasting = np.array(
+        [each.results[-1].hypothesis.class_id == _COASTING for each in message.detections], bool
+    )
     return Tracks(ids, found.boxes, found.scores, found.classes, coasting)
 
 
@@ -94,12 +102,18 @@ def ranges_message(header: Any, ranged: RangedTracks, state: TerrainState) -> Tr
         "position_covariance": ranges.covariance.reshape(-1, 9),
         "speed_mps": ranged.speed_mps,
         "heading_deg": ranged.heading_deg,
-        **dict(zip(("latitude_deg", "longitude_deg", "altitude_m"), ranges.geodetic.T, strict=True)),
+        **dict(
+            zip(("latitude_deg", "longitude_deg", "altitude_m"), ranges.geodetic.T, strict=True)
+        ),
     }
     arrays: list[Any] = [tracks.boxes, ranges.position_m, ranged.velocity_mps, *columns.values()]
-    for box, (x, y, z), (east, north, up), *values in zip(*(each.tolist() for each in arrays), strict=True):
+    for box, (x, y, z), (east, north, up), *values in zip(
+        *(each.tolist() for each in arrays), strict=True
+    ):
         track = TrackedRange(
-            position=Point(x=x, y=y, z=z), velocity=Vector3(x=east, y=north, z=up), **dict(zip(columns, values, strict=True))
+            position=Point(x=x, y=y, z=z),
+            velocity=Vector3(x=east, y=north, z=up),
+            **dict(zip(columns, values, strict=True)),
         )
         _set_box(track.bbox, *box)
         message.tracks.append(track)

@@ -20,4 +20,6 @@ class DetectorNode(Stage):
 
     def _process(self, message: Image) -> None:
         if frame := self._images.frame(message):
-            self._detections.publish(detections_message(message.header, self._detector.detect(frame.image)))
+            self._detections.publish(
+                detections_message(message.header, self._detector.detect(frame.image))
+            )

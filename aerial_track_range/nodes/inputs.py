@@ -34,11 +34,16 @@ class ImageInput:
     def frame(self, message: Image) -> Frame | None:
         """None, with one warning, for data that are not an image."""
         try:
-            image = self._bridge.imgmsg_to_cv2(message, wanted_encoding(message.encoding) or "passthrough")
+            image = self._bridge.imgmsg_to_cv2(
+                message, wanted_encoding(message.encoding) or "passthrough"
+            )
             return Frame(0, stamp_ns(message), as_bgr_bytes(image))
         except (CvBridgeError, cv2.error, TypeError, ValueError, RuntimeError) as error:
             if not self._warned:
-                self._node.warn(f"A {message.encoding} image cannot be decoded, so it and any like it are skipped: {error}")
+                self._node.warn(
+                    f"A {message.encoding} image cannot be decoded, so it and any like it are "
+                    f"skipped: {error}"
+                )
             self._warned = True
             return None
 
@@ -51,7 +56,11 @@ class ImageInput:
     def _match(self) -> None:
         publishers = self._node.get_publishers_info_by_topic(self._subscription.topic_name)
         offered = {each.qos_profile.reliability for each in publishers}
-        wanted = ReliabilityPolicy.RELIABLE if offered == {ReliabilityPolicy.RELIABLE} else ReliabilityPolicy.BEST_EFFORT
+        wanted = (
+            ReliabilityPolicy.RELIABLE
+            if offered == {ReliabilityPolicy.RELIABLE}
+            else ReliabilityPolicy.BEST_EFFORT
+        )
         if offered and wanted != self._subscription.qos_profile.reliability:
             self._subscribe(wanted)
 

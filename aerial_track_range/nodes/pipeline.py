@@ -30,7 +30,9 @@ class PipelineNode(Stage):
         if (frame := self._images.frame(message)) is None:
             return
         found = self._detector.detect(frame.image)
-        frame = replace(frame, sensors=self._sensors.take(message.header, frame.stamp_ns, frame.size))
+        frame = replace(
+            frame, sensors=self._sensors.take(message.header, frame.stamp_ns, frame.size)
+        )
         if (result := self._pipeline.process(frame, found)) is None:
             return
         in_world = self._sensors.world_header(message.header)

@@ -37,10 +37,19 @@ class RangerNode(Stage):
     def _process(self, tracks: Detection2DArray | None, terrain: msg.TerrainState | None) -> None:
         state = TerrainState(Flag.LATE)
         if terrain is not None:
-            self._size, self._world_frame = (terrain.image_width, terrain.image_height), terrain.header.frame_id
+            self._size, self._world_frame = (
+                (terrain.image_width, terrain.image_height),
+                terrain.header.frame_id,
+            )
             state = terrain_of(terrain)
         if tracks is None:
             state = replace(state, flags=state.flags | Flag.LATE)
         stamped: Any = tracks or terrain
-        ranged = self._ranger.range_tracks(stamp_ns(stamped), tracks_of(tracks) if tracks else Tracks.none(), state, self._size)
-        self._ranges.publish(ranges_message(Header(stamp=stamped.header.stamp, frame_id=self._world_frame), ranged, state))
+        ranged = self._ranger.range_tracks(
+            stamp_ns(stamped), tracks_of(tracks) if tracks else Tracks.none(), state, self._size
+        )
+        self._ranges.publish(
+            ranges_message(
+                Header(stamp=stamped.header.stamp, frame_id=self._world_frame), ranged, state
+            )
+        )

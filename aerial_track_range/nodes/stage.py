@@ -29,14 +29,22 @@ class Stage(Node):  # type: ignore[misc]
 
     def __init__(self, name: str) -> None:
         super().__init__(name, automatically_declare_parameters_from_overrides=True)
-        given = {key: parameter.value for key, parameter in self.get_parameters_by_prefix("").items()}
-        self.settings = Settings.from_mapping({k: v for k, v in given.items() if not k.startswith(_ROS_PARAMETERS)})
+        given = {
+            key: parameter.value for key, parameter in self.get_parameters_by_prefix("").items()
+        }
+        self.settings = Settings.from_mapping(
+            {k: v for k, v in given.items() if not k.startswith(_ROS_PARAMETERS)}
+        )
         for each in fields(Settings):
             value = getattr(self.settings, each.name)
             if each.name in given:
                 self.undeclare_parameter(each.name)
-            about = ParameterDescriptor(description=RULES[each.name].text, read_only=True, dynamic_typing=True)
-            self.declare_parameter(each.name, (list(value) or None) if isinstance(value, tuple) else value, about)
+            about = ParameterDescriptor(
+                description=RULES[each.name].text, read_only=True, dynamic_typing=True
+            )
+            self.declare_parameter(
+                each.name, (list(value) or None) if isinstance(value, tuple) else value, about
+            )
         self.worker: Worker | None = None
 
     def warn(self, problem: str) -> None:

@@ -33,7 +33,9 @@ class StampJoin:
         now = time.monotonic()
         while self._waiting and now - next(iter(self._waiting.values()))[0] > patience_s:
             self._given_up[self._release()] = now
-        self._given_up = {stamp: when for stamp, when in self._given_up.items() if now - when < 4 * patience_s}
+        self._given_up = {
+            stamp: when for stamp, when in self._given_up.items() if now - when < 4 * patience_s
+        }
 
     def _release(self) -> int:
         stamp = next(iter(self._waiting))

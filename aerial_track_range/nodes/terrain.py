@@ -21,4 +21,6 @@ class TerrainNode(Stage):
         size = message.image_width, message.image_height
         sensors = self._sensors.take(message.header, stamp_ns(message), size)
         state = self._mapper.update(stamp_ns(message), features_of(message), sensors)
-        self._terrain.publish(terrain_message(self._sensors.world_header(message.header), state, size))
+        self._terrain.publish(
+            terrain_message(self._sensors.world_header(message.header), state, size)
+        )

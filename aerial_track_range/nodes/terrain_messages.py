@@ -38,7 +38,11 @@ def features_message(header: Any, features: Features, size: tuple[int, int]) -> 
 
 
 def features_of(message: msg.FeatureTracks) -> Features:
-    return Features(np.array(message.ids, np.int64), np.array(message.pixels, float).reshape(-1, 2), message.pixel_size)
+    return Features(
+        np.array(message.ids, np.int64),
+        np.array(message.pixels, float).reshape(-1, 2),
+        message.pixel_size,
+    )
 
 
 def terrain_message(header: Any, state: TerrainState, size: tuple[int, int]) -> msg.TerrainState:
@@ -61,7 +65,9 @@ def terrain_message(header: Any, state: TerrainState, size: tuple[int, int]) -> 
         message.distortion, message.fisheye = list(camera.distortion), camera.fisheye
     if view := state.viewpoint:
         place = dict(zip("xyz", view.position_m.tolist(), strict=True))
-        turn = dict(zip("xyzw", rotations.to_quaternion(view.world_from_camera).tolist(), strict=True))
+        turn = dict(
+            zip("xyzw", rotations.to_quaternion(view.world_from_camera).tolist(), strict=True)
+        )
         message.pose = [Pose(position=Point(**place), orientation=Quaternion(**turn))]
         message.position_sigma_m = view.position_sigma_m
         message.tilt_sigma_rad, message.yaw_sigma_rad = view.tilt_sigma, view.yaw_sigma
@@ -71,7 +77,10 @@ def terrain_message(header: Any, state: TerrainState, size: tuple[int, int]) -> 
     if state.echo_m is not None:
         message.echo = state.echo_m.tolist()
     if anchor := state.anchor:
-        message.anchor, message.height_datum = [*anchor.geodetic, *anchor.position_m.tolist()], anchor.datum
+        message.anchor, message.height_datum = (
+            [*anchor.geodetic, *anchor.position_m.tolist()],
+            anchor.datum,
+        )
     return message
 
 
@@ -83,14 +92,18 @@ def terrain_of(message: msg.TerrainState) -> TerrainState:
         camera = _camera(*size, *message.intrinsics, tuple(message.distortion), message.fisheye)
     for pose in message.pose:
         sigmas = message.position_sigma_m, message.tilt_sigma_rad, message.yaw_sigma_rad
-        view = Viewpoint(xyz(pose.position), rotations.from_quaternion(xyzw(pose.orientation)), *sigmas)
+        view = Viewpoint(
+            xyz(pose.position), rotations.from_quaternion(xyzw(pose.orientation)), *sigmas
+        )
         landmarks = Landmarks(
             np.array(message.landmarks, float).reshape(-1, 3) + view.position_m,
             np.array(message.landmark_sigmas, float),
             np.array(message.landmarks_in_sight, bool),
         )
     if message.anchor:
-        anchor = Anchor(tuple(message.anchor[:3]), np.array(message.anchor[3:]), message.height_datum)
+        anchor = Anchor(
+            tuple(message.anchor[:3]), np.array(message.anchor[3:]), message.height_datum
+        )
     return TerrainState(
         Flag(message.flags),
         camera,

@@ -22,7 +22,11 @@ def range_label(range_m: float, low_m: float, high_m: float) -> str:
     if not np.isfinite(range_m):
         return ""
     bar_m = max(high_m - range_m, range_m - low_m)
-    return f"{range_m:.1f} ± {np.ceil(bar_m * 10) / 10:.1f} m" if bar_m < 1 else f"{range_m:.0f} ± {np.ceil(bar_m):.0f} m"
+    return (
+        f"{range_m:.1f} ± {np.ceil(bar_m * 10) / 10:.1f} m"
+        if bar_m < 1
+        else f"{range_m:.0f} ± {np.ceil(bar_m):.0f} m"
+    )
 
 
 class Overlay:
@@ -43,22 +47,41 @@ class Overlay:
             label = range_label(ranges.range_m[row], ranges.low_m[row], ranges.high_m[row])
             colour = RELIABLE if ranges.flags[row] == 0 else UNCERTAIN if label else UNRANGED
             x1, y1, x2, y2 = (tracks.boxes[row] * scale).round().astype(int).tolist()
-            trail = (np.array(trails[tracks.ids[row]]) * scale).clip(-1e4, 1e4).round().astype(np.int32)
+            trail = (
+                (np.array(trails[tracks.ids[row]]) * scale).clip(-1e4, 1e4).round().astype(np.int32)
+            )
             cv2.polylines(image, [trail], False, colour, line, cv2.LINE_AA)
             cv2.rectangle(image, (x1, y1), (x2, y2), colour, line)
             name = f"#{tracks.ids[row]}"
             # In a crowd a full label would hide its neighbours, so it gives way to the id.
-            for words in (f"{name} {tracks.classes[row]} {label}".strip(), f"{name} {label}".strip(), name):
+            for words in (
+                f"{name} {tracks.classes[row]} {label}".strip(),
+                f"{name} {label}".strip(),
+                name,
+            ):
                 if _tag(image, words, (x1, y1), colour, size, taken):
                     break
-        status = f"{result.frame.name or f'{time_s:.1f} s'}  {flag_names(int(result.terrain.flags))}"
-        _tag(image, status.replace("_", " ").replace("|", ", ").strip(), (0, image.shape[0]), UNRANGED, size, [])
+        status = (
+            f"{result.frame.name or f'{time_s:.1f} s'}  {flag_names(int(result.terrain.flags))}"
+        )
+        _tag(
+            image,
+            status.replace("_", " ").replace("|", ", ").strip(),
+            (0, image.shape[0]),
+            UNRANGED,
+            size,
+            [],
+        )
         return image
 
     def _trails(self, result: Result, time_s: float) -> dict[int, list[Floats]]:
         motion, boxes = result.features.now_from_before, result.objects.tracks.boxes
         recent = [each for each in self._history if 0 < time_s - each[0] <= self._trail_s]
-        self._history = deque((t, ids, warp(motion, feet)) for t, ids, feet in recent) if motion is not None else deque()
+        self._history = (
+            deque((t, ids, warp(motion, feet)) for t, ids, feet in recent)
+            if motion is not None
+            else deque()
+        )
         feet = np.column_stack([(boxes[:, 0] + boxes[:, 2]) / 2, boxes[:, 3]])
         self._history.append((time_s, result.objects.tracks.ids.tolist(), feet))
         trails: dict[int, list[Floats]] = {}
@@ -69,7 +92,12 @@ class Overlay:
 
 
 def _tag(
-    image: Image, words: str, corner: tuple[int, int], colour: tuple[int, ...], size: float, taken: list[tuple[int, int, int, int]]
+    image: Image,
+    words: str,
+    corner: tuple[int, int],
+    colour: tuple[int, ...],
+    size: float,
+    taken: list[tuple[int, int, int, int]],
 ) -> bool:
     """Writes above `corner` unless that place is taken."""
     # OpenCV 4's fonts lack the plus-minus sign, so it is drawn as an underlined plus.
@@ -83,6 +111,9 @@ def _tag(
     cv2.rectangle(image, (x, y - height), (x + width, y), colour, -1)
     cv2.putText(image, plain, (x + 2, y - 4), _FONT, size, _INK, 1, cv2.LINE_AA)
     if (sign := words.find("±")) >= 0:
-        start, end = (x + 2 + cv2.getTextSize(plain[:count], _FONT, size, 1)[0][0] for count in (sign, sign + 1))
+        start, end = (
+            x + 2 + cv2.getTextSize(plain[:count], _FONT, size, 1)[0][0]
+            for count in (sign, sign + 1)
+        )
         cv2.line(image, (start, y - 3), (end - 2, y - 3), _INK)
     return True

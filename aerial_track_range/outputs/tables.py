@@ -15,7 +15,10 @@ from aerial_track_range.recordings.queries import GivenPoints
 _PLACE = "east_m north_m up_m latitude_deg longitude_deg altitude_m"
 _RANGE = f"range_m range_low_m range_high_m source reliable flags {_PLACE}"
 EVIDENCE = ("shared_sigma", "local_sigma", "edge_chance")
-_TRACKS = f"frame time_s track_id class score state x1 y1 x2 y2 {_RANGE} speed_mps heading_deg proximity image"
+_TRACKS = (
+    f"frame time_s track_id class score state x1 y1 x2 y2 {_RANGE} "
+    "speed_mps heading_deg proximity image"
+)
 _FRAMES = (
     f"frame time_s stamp_s flags {_PLACE} landmarks scale_sigma clock_offset_s "
     "metres_per_px metres_per_px_low metres_per_px_high vehicles"
@@ -93,8 +96,12 @@ class PointsTable(CsvFile):
 
     def write(self, result: Result, time_s: float) -> None:
         if result.points:
-            answers = zip(*_range_columns(result.points), *numbers(result.points.evidence, 5), strict=True)
-            self._answers.update(zip(self._points.rows[result.frame.number].tolist(), answers, strict=True))
+            answers = zip(
+                *_range_columns(result.points), *numbers(result.points.evidence, 5), strict=True
+            )
+            self._answers.update(
+                zip(self._points.rows[result.frame.number].tolist(), answers, strict=True)
+            )
             end = self._written
             while end in self._answers:
                 end += 1
@@ -108,4 +115,8 @@ class PointsTable(CsvFile):
         never_seen = ("",) * 4 + ("false", flag_names(int(Flag.NOT_IN_VIEW))) + ("",) * 9
         rows, self._written = slice(self._written, end), end
         answers = [self._answers.pop(row, never_seen) for row in range(rows.start, end)]
-        self.add(self._points.frames[rows].tolist(), *self._points.pixels[rows].T.tolist(), *zip(*answers, strict=True))
+        self.add(
+            self._points.frames[rows].tolist(),
+            *self._points.pixels[rows].T.tolist(),
+            *zip(*answers, strict=True),
+        )

@@ -21,7 +21,9 @@ class AnnotatedVideo:
         # Fragments keep the file playable if the run is cut short.
         options = {"movflags": "frag_keyframe+empty_moov+default_base_moof"}
         self._container = av.open(str((folder / "annotated.mp4").absolute()), "w", options=options)
-        self._stream = self._container.add_stream("h264", Fraction(fps).limit_denominator(1001), {"preset": "ultrafast", "crf": "24"})
+        self._stream = self._container.add_stream(
+            "h264", Fraction(fps).limit_denominator(1001), {"preset": "ultrafast", "crf": "24"}
+        )
         self._stream.codec_context.time_base = _TICK
         self._shown_s = 0.0
         self._last_s: float | None = None
@@ -32,9 +34,13 @@ class AnnotatedVideo:
             stream.height, stream.width = (max(2, length // 2 * 2) for length in image.shape[:2])
         else:
             step_s = time_s - self._last_s
-            self._shown_s += max(step_s, 0.002) if 0 < step_s <= 1 and not result.frame.name else 1 / self._fps
+            self._shown_s += (
+                max(step_s, 0.002) if 0 < step_s <= 1 and not result.frame.name else 1 / self._fps
+            )
         self._last_s = time_s
-        planes = cv2.cvtColor(cv2.resize(image, (stream.width, stream.height)), cv2.COLOR_BGR2YUV_I420)
+        planes = cv2.cvtColor(
+            cv2.resize(image, (stream.width, stream.height)), cv2.COLOR_BGR2YUV_I420
+        )
         picture = av.VideoFrame.from_ndarray(np.asarray(planes, np.uint8), format="yuv420p")
         picture.pts, picture.time_base = round(self._shown_s / _TICK), _TICK
         self._container.mux(stream.encode(picture))

@@ -1,13 +1,12 @@
 """One kind of evidence about distance, and the fusion of several."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from aerial_track_range.arrays import Bools, Floats, Ints, Names, Rows
 from aerial_track_range.flags import NONE, Flag
 
-SOURCES = ("terrain", "rangefinder", "dem", "level_ground", "vehicle_scale", "size")
 _AGREE_SIGMAS = 3.0
 _WORST_SIGMA = 1.0
 
@@ -38,7 +37,9 @@ class Cue(Rows):
         flags: Ints | Flag = NONE,
     ) -> "Cue":
         shared, local, edge = (np.zeros(len(depth_m)) + x for x in (shared, local, edge))
-        depth_m = np.where((depth_m > 0) & (np.hypot(shared, local) < _WORST_SIGMA), depth_m, np.nan)
+        depth_m = np.where(
+            (depth_m > 0) & (np.hypot(shared, local) < _WORST_SIGMA), depth_m, np.nan
+        )
         bits = np.zeros(len(depth_m), int) | (int(flags) if isinstance(flags, Flag) else flags)
         return cls(np.full(len(depth_m), source), depth_m, shared, local, edge, bits)
 
@@ -47,7 +48,7 @@ class Cue(Rows):
         return np.where(np.isfinite(self.depth_m), np.hypot(self.shared, self.local), np.inf)
 
     def unless(self, dropped: Bools) -> "Cue":
-        return Cue(**vars(self) | {"depth_m": np.where(dropped, np.nan, self.depth_m)})
+        return replace(self, depth_m=np.where(dropped, np.nan, self.depth_m))
 
 
 def fuse(cues: list[Cue], witnesses: tuple[str, ...] = ()) -> Cue:
@@ -56,20 +57,30 @@ def fuse(cues: list[Cue], witnesses: tuple[str, ...] = ()) -> Cue:
     That one leads: it names the source and gives the flags. A cue that disagrees is left out,
     and raises a flag if its source is among the `witnesses`.
     """
-    stacked = Cue(*(np.stack(column) for column in zip(*(vars(cue).values() for cue in cues), strict=True)))
+    stacked = Cue(
+        *(np.stack(column) for column in zip(*(vars(cue).values() for cue in cues), strict=True))
+    )
     sigma, queries = stacked.sigma, np.arange(len(cues[0]))
     leader = Cue(*(column[sigma.argmin(axis=0), queries] for column in vars(stacked).values()))
     offset = np.nan_to_num(np.log(stacked.depth_m / leader.depth_m))
     agrees = np.abs(offset) <= _AGREE_SIGMAS * np.hypot(sigma, leader.sigma)
     weight = agrees / sigma**2
     weight /= weight.sum(axis=0).clip(1e-12)
-    shared, local = (np.sqrt(np.nansum((weight * x.clip(max=9)) ** 2, axis=0)) for x in (stacked.shared, stacked.local))
+    shared, local = (
+        np.sqrt(np.nansum((weight * x.clip(max=9)) ** 2, axis=0))
+        for x in (stacked.shared, stacked.local)
+    )
     objection = (~agrees & np.isin(stacked.source, witnesses)).any(axis=0)
     answered = np.isfinite(leader.depth_m)
-    flags = np.where(answered, leader.flags, np.bitwise_or.reduce(stacked.flags) & Flag.NEAR_HORIZON)
+    flags = np.where(
+        answered, leader.flags, np.bitwise_or.reduce(stacked.flags) & int(Flag.NEAR_HORIZON)
+    )
+    shared, local, edge = (np.where(answered, x, np.nan) for x in (shared, local, leader.edge))
     return Cue(
         np.where(answered, leader.source, ""),
         leader.depth_m * np.exp((weight * offset).sum(axis=0)),
-        *(np.where(answered, x, np.nan) for x in (shared, local, leader.edge)),
+        shared,
+        local,
+        edge,
         flags | objection * int(Flag.CUES_DISAGREE),
     )

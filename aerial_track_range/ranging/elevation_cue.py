@@ -26,7 +26,9 @@ class ElevationCue:
         self._offset_m = offset_m or 0.0
         self._offset_sigma_m: float | None = None
 
-    def __call__(self, state: TerrainState, view: Viewpoint, anchor: Anchor, rays: Floats, lift_m: Floats) -> Cue:
+    def __call__(
+        self, state: TerrainState, view: Viewpoint, anchor: Anchor, rays: Floats, lift_m: Floats
+    ) -> Cue:
         if not self._given:
             self._learn_offset(state, view, anchor)
         flags, offset_m = Flag.NO_TERRAIN, self._offset_m
@@ -42,23 +44,39 @@ class ElevationCue:
         points_m = view.position_m + directions[:, None] * _DEPTHS_M[:, None]
         clear_m = points_m[..., 2] - self._model.up_m(anchor, points_m) - offset_m - lift_m[:, None]
         first, rows = (clear_m <= 0).argmax(axis=1), np.arange(len(rays))
-        above_m, below_m = np.where(first > 0, clear_m[rows, first - 1], np.nan), clear_m[rows, first]
+        above_m, below_m = (
+            np.where(first > 0, clear_m[rows, first - 1], np.nan),
+            clear_m[rows, first],
+        )
         descent = (above_m - below_m) / (_DEPTHS_M[first] - _DEPTHS_M[first - 1])
         depth_m = _DEPTHS_M[first - 1] + above_m / descent
 
         hit_m = np.nan_to_num(view.position_m + directions * depth_m[:, None])
-        around_m = self._model.up_m(anchor, hit_m[:, None] + 3 * np.array([[1, 0, 0], [-1, 0, 0], [0, 1, 0], [0, -1, 0]]))
+        around_m = self._model.up_m(
+            anchor, hit_m[:, None] + 3 * np.array([[1, 0, 0], [-1, 0, 0], [0, 1, 0], [0, -1, 0]])
+        )
         slope = np.nan_to_num(np.hypot(*(around_m[:, ::2] - around_m[:, 1::2]).T) / 6, nan=0.5)
         level_m = np.hypot(*directions[:, :2].T) * depth_m
         aim = np.hypot(view.tilt_sigma, state.focal_sigma * np.hypot(rays[:, 0], rays[:, 1]))
-        sideways_m = np.sqrt(view.position_sigma_m**2 + (level_m * view.yaw_sigma) ** 2 + (depth_m * aim) ** 2)
+        sideways_m = np.sqrt(
+            view.position_sigma_m**2 + (level_m * view.yaw_sigma) ** 2 + (depth_m * aim) ** 2
+        )
         shared_m = np.sqrt(vertical_m**2 + (slope * sideways_m) ** 2 + (level_m * aim) ** 2)
         # A ray that skims a crest on the way may as well end there.
-        earlier = _DEPTHS_M < (depth_m - 3 * shared_m / descent)[:, None].clip(max=0.9 * depth_m[:, None])
+        earlier = (depth_m - 3 * shared_m / descent)[:, None].clip(
+            max=0.9 * depth_m[:, None]
+        ) > _DEPTHS_M
         skims = (earlier & (clear_m < 2 * shared_m[:, None])).any(axis=1)
         drop_m = descent * depth_m
         bits = int(flags) | skims * int(Flag.UNEVEN_SURFACE)
-        return Cue.of("dem", depth_m, (shared_m / drop_m).clip(max=0.7), _MODEL_SIGMA_M / drop_m + 0.1 * skims, 0.3 * skims, bits)
+        return Cue.of(
+            "dem",
+            depth_m,
+            (shared_m / drop_m).clip(max=0.7),
+            _MODEL_SIGMA_M / drop_m + 0.1 * skims,
+            0.3 * skims,
+            bits,
+        )
 
     def _learn_offset(self, state: TerrainState, view: Viewpoint, anchor: Anchor) -> None:
         """An offset that GNSS error explains is taken as none, which keeps this cue independent."""

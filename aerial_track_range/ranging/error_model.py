@@ -30,15 +30,22 @@ class ErrorModel:
     weights: tuple[float, ...]
 
     def sigma(self, shared: Floats, local: Floats) -> Floats:
-        return np.asarray(np.hypot(shared, self.local_gain * local))
+        return np.hypot(shared, self.local_gain * local)
 
     def features(self, shared: Floats, local: Floats, edge: Floats) -> Floats:
         tail = 2 * ndtr(-PROMISE / self.sigma(shared, local).clip(1e-6))
-        columns = np.ones_like(edge), logit(tail.clip(2e-3, 0.9)), np.log(local.clip(2e-3, 0.3)), np.sqrt(edge)
+        columns = (
+            np.ones_like(edge),
+            logit(tail.clip(2e-3, 0.9)),
+            np.log(local.clip(2e-3, 0.3)),
+            np.sqrt(edge),
+        )
         return np.column_stack(columns)
 
     def risk(self, shared: Floats, local: Floats, edge: Floats) -> Floats:
-        return np.asarray(expit(self.features(shared, local, edge) @ self.weights))
+        """Never below what the shared error alone gives, since flights sample that only thinly."""
+        learned = expit(self.features(shared, local, edge) @ self.weights)
+        return np.maximum(learned, 2 * ndtr(-PROMISE / shared.clip(1e-6)))
 
 
 def read_error_models(path: Path) -> dict[str, ErrorModel]:
@@ -60,5 +67,8 @@ def read_error_models(path: Path) -> dict[str, ErrorModel]:
 
 
 def write_error_models(models: dict[str, ErrorModel], path: Path) -> None:
-    content = {kind: asdict(m) | {"weights": dict(zip(FEATURES, m.weights, strict=True))} for kind, m in models.items()}
+    content = {
+        kind: asdict(m) | {"weights": dict(zip(FEATURES, m.weights, strict=True))}
+        for kind, m in models.items()
+    }
     path.write_text(json.dumps({"format": FORMAT, **content}, indent=2) + "\n", encoding="utf-8")

@@ -22,12 +22,22 @@ _UNKNOWN_SLOPE, _KNOWN_SLOPE = 0.15, 0.01
 _UNKNOWN_LEVEL_M, _SEEN_LEVEL_M, _KNOWN_LEVEL_M = 10.0, 5.0, 0.5
 
 
-def from_landmarks(state: TerrainState, view: Viewpoint, surface: Surface, rays: Floats, patches: Patches, lift_m: Floats, lift_spread: float) -> Cue:
+def from_landmarks(
+    state: TerrainState,
+    view: Viewpoint,
+    surface: Surface,
+    rays: Floats,
+    patches: Patches,
+    lift_m: Floats,
+    lift_spread: float,
+) -> Cue:
     """A rangefinder that hits the mapped ground corrects the shared scale."""
     raised = (1 + lift_m * (patches.plane @ view.world_from_camera[2])).clip(0.5, 1)
     depth_m = raised / patches.inverse_depth
     local = np.hypot(patches.sigma, lift_spread * (1 - raised) / raised)
-    flags = (patches.gap > _WIDE_GAP) * int(Flag.FEW_FEATURES) | (patches.edge > 0.05) * int(Flag.UNEVEN_SURFACE)
+    flags = (patches.gap > _WIDE_GAP) * int(Flag.FEW_FEATURES) | (patches.edge > 0.05) * int(
+        Flag.UNEVEN_SURFACE
+    )
     source, shared = "terrain", state.scale_sigma
     if (check := _echo_check(state, view, surface)) is not None:
         offset, sigma = check
@@ -38,13 +48,17 @@ def from_landmarks(state: TerrainState, view: Viewpoint, surface: Surface, rays:
         elif abs(offset) > 0.1:
             flags |= Flag.CUES_DISAGREE
     # Above the horizon, a plane drawn out from distant landmarks is as likely to be sky.
-    skyward = (unit(rays) @ view.world_from_camera[2] > -_LOWEST_SINE) & ((patches.gap > 0.03) | (local > 0.1))
+    skyward = (unit(rays) @ view.world_from_camera[2] > -_LOWEST_SINE) & (
+        (patches.gap > 0.03) | (local > 0.1)
+    )
     skyward |= depth_m > _FARTHEST_M
     flags |= skyward * int(Flag.NEAR_HORIZON)
     return Cue.of(source, depth_m, shared, local, patches.edge, flags).unless(skyward)
 
 
-def _echo_check(state: TerrainState, view: Viewpoint, surface: Surface) -> tuple[float, float] | None:
+def _echo_check(
+    state: TerrainState, view: Viewpoint, surface: Surface
+) -> tuple[float, float] | None:
     """The log ratio of the rangefinder's depth to the landmarks', and its sigma."""
     if state.echo_m is None:
         return None
@@ -81,7 +95,9 @@ def from_level_ground(
     height_m = view.position_m[2] - through_m[2] - lift_m
     height_m = np.where(grazing | (height_m < 0.5), np.nan, height_m)
     depth_m = height_m / -directions[:, 2].clip(max=-1e-6)
-    away_m = np.linalg.norm((view.position_m + directions * depth_m[:, None] - through_m)[:, :2], axis=1)
+    away_m = np.linalg.norm(
+        (view.position_m + directions * depth_m[:, None] - through_m)[:, :2], axis=1
+    )
     aim = np.hypot(view.tilt_sigma, state.focal_sigma * np.hypot(rays[:, 0], rays[:, 1]))
     shared = np.hypot(level_m / height_m, aim * np.sqrt(1 - sine**2) / sine.clip(1e-3))
     local = np.hypot(slope * away_m, 0.2 * lift_m) / height_m

@@ -13,6 +13,8 @@ from aerial_track_range.classes import Catalogue, ObjectClass
 from aerial_track_range.geometry.rotations import unit
 
 _HEADINGS = (np.arange(20) + 0.5) * np.pi / 20
+BOX_JITTER = 0.025
+"""Of a tracked box's centre, as a share of its size."""
 _SHAPE_SIGMA = 0.06
 _BOX_SIGMA_PX = 1.0
 _WIDTH_ONLY_SIGMA = 0.15
@@ -62,7 +64,10 @@ def _fit_class(seen: Sightings, ups: Floats, kind: ObjectClass) -> tuple[Floats,
     across = unit(np.array([1.0, 0, 1e-6]) - ups * ups[:, :1])
     ahead = np.cross(ups, across)
     cosine, sine = np.cos(_HEADINGS)[:, None, None], np.sin(_HEADINGS)[:, None, None]
-    axes = np.stack(np.broadcast_arrays(cosine * across + sine * ahead, cosine * ahead - sine * across, ups), axis=-1)
+    axes = np.stack(
+        np.broadcast_arrays(cosine * across + sine * ahead, cosine * ahead - sine * across, ups),
+        axis=-1,
+    )
     # Indices: object, heading, vertical, image axis, then body axis or body.
     shown = np.abs(axes[..., :2, :] - seen.rays[:, None, None, :2, None] * axes[..., 2:, :])
     bodies = np.array([(body.length_m, body.width_m, body.height_m) for body in kind.bodies])
@@ -70,18 +75,28 @@ def _fit_class(seen: Sightings, ups: Floats, kind: ObjectClass) -> tuple[Floats,
     bodies[:, 2] *= _ROOFLINE if kind.group == "vehicle" else 1
     log_extent_m = np.log(shown**power @ bodies.T**power) / power
     depths = log_extent_m - np.log(seen.extent)[:, None, None, :, None]
-    noise = ((_BOX_SIGMA_PX * seen.pixel[:, None] / seen.extent) ** 2 + _SHAPE_SIGMA**2)[:, None, None, :, None]
+    noise = ((_BOX_SIGMA_PX * seen.pixel[:, None] / seen.extent) ** 2 + _SHAPE_SIGMA**2)[
+        :, None, None, :, None
+    ]
     if kind.group == "person":  # arms and stride change a person's width, not their height
         noise = noise + 0.06 * (log_extent_m < 0)
     total = noise.sum(axis=3)
     mismatch = (depths[..., 0, :] - depths[..., 1, :]) ** 2 / total
-    weight = np.array([body.share for body in kind.bodies]) / (1 + mismatch / 6) ** 3.5 / np.sqrt(total)
+    weight = (
+        np.array([body.share for body in kind.bodies]) / (1 + mismatch / 6) ** 3.5 / np.sqrt(total)
+    )
     depth = (depths * noise[..., ::-1, :]).sum(axis=3) / total
     likelihood = weight.sum(axis=(1, 3))
     weight /= likelihood[:, None, :, None]
     mean = (weight * depth).sum(axis=(1, 3))
-    spread = (depth - mean[:, None, :, None]) ** 2 + noise.prod(axis=3) / total * np.maximum(mismatch, 1)
-    return mean, np.sqrt((weight * spread).sum(axis=(1, 3)) + kind.spread**2), likelihood / len(_HEADINGS)
+    spread = (depth - mean[:, None, :, None]) ** 2 + noise.prod(axis=3) / total * np.maximum(
+        mismatch, 1
+    )
+    return (
+        mean,
+        np.sqrt((weight * spread).sum(axis=(1, 3)) + kind.spread**2),
+        likelihood / len(_HEADINGS),
+    )
 
 
 def level_camera_ups(down_deg: Floats) -> Floats:
@@ -94,4 +109,6 @@ def blend(log_depth: Floats, sigma: Floats, weight: Floats) -> tuple[Floats, Flo
     """Depth and relative sigma of a mixture along the last axis."""
     weight = weight / weight.sum(axis=-1, keepdims=True).clip(1e-300)
     mean = (weight * log_depth).sum(axis=-1)
-    return np.exp(mean), np.sqrt((weight * ((log_depth - mean[..., None]) ** 2 + sigma**2)).sum(axis=-1))
+    return np.exp(mean), np.sqrt(
+        (weight * ((log_depth - mean[..., None]) ** 2 + sigma**2)).sum(axis=-1)
+    )

@@ -27,4 +27,6 @@ class PointRanger:
         if state.camera is None or not len(pixels):
             return self._ranger.range_points(pixels, tracks, state, frame.size)
         now = self._pictures.get(frame.stamp_ns) or Picture.of(frame.image, state.camera)
-        return self._ranger.range_points(pixels, tracks, state, frame.size, partial(sweep, state, now, self._pictures))
+        return self._ranger.range_points(
+            pixels, tracks, state, frame.size, partial(sweep, state, now, self._pictures)
+        )

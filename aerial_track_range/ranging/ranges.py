@@ -12,7 +12,7 @@ from aerial_track_range.ranging.error_model import NORMAL_90, PROMISE, ErrorMode
 from aerial_track_range.terrain.state import TerrainState, Viewpoint
 from aerial_track_range.tracking.tracks import Tracks
 
-GREATEST_RISK = 0.03
+GREATEST_RISK = 0.02
 # These only explain a wide interval. Every other flag withholds trust by itself.
 EXPLAINING = Flag.SHORT_BASELINE | Flag.FEW_FEATURES | Flag.UNEVEN_SURFACE | Flag.CUT_OFF
 
@@ -38,7 +38,7 @@ class Ranges(Rows):
 
     @property
     def reliable(self) -> Bools:
-        return np.asarray(self.flags == 0)
+        return self.flags == 0
 
 
 @dataclass(frozen=True)
@@ -64,11 +64,17 @@ class RangedTracks:
 
     @property
     def speed_mps(self) -> Floats:
-        return np.asarray(np.hypot(self.velocity_mps[:, 0], self.velocity_mps[:, 1]))
+        return np.hypot(self.velocity_mps[:, 0], self.velocity_mps[:, 1])
 
 
 def judged(
-    cue: Cue, range_m: Floats, position_m: Floats, flags: Ints, state: TerrainState, model: ErrorModel, excused: Flag = EXPLAINING
+    cue: Cue,
+    range_m: Floats,
+    position_m: Floats,
+    flags: Ints,
+    state: TerrainState,
+    model: ErrorModel,
+    excused: Flag = EXPLAINING,
 ) -> Ranges:
     """Adds the interval, the verdict and the place on Earth to fused ranges."""
     quantile = np.full(len(cue), NORMAL_90)
@@ -76,13 +82,17 @@ def judged(
         quantile[cue.source == source] = value
     reach = quantile * model.sigma(cue.shared, cue.local)
     answered = np.isfinite(range_m)
-    sure = (reach < np.log1p(PROMISE)) & (model.risk(cue.shared, cue.local, cue.edge) < GREATEST_RISK)
+    sure = (reach < np.log1p(PROMISE)) & (
+        model.risk(cue.shared, cue.local, cue.edge) < GREATEST_RISK
+    )
     flags = flags | cue.flags | int(state.flags) | (answered & ~sure) * int(Flag.WIDE_INTERVAL)
     flags |= (~answered & (state.viewpoint is not None)) * int(Flag.NO_TERRAIN)
     flags = np.where(answered & (flags & ~int(excused) == 0), 0, flags)
     covariance = np.full((len(cue), 3, 3), np.nan)
     if state.viewpoint is not None:
-        covariance = _covariance(position_m - state.viewpoint.position_m, reach / NORMAL_90, state.viewpoint)
+        covariance = _covariance(
+            position_m - state.viewpoint.position_m, reach / NORMAL_90, state.viewpoint
+        )
     return Ranges(
         range_m,
         range_m * np.exp(-reach),
@@ -102,4 +112,4 @@ def _covariance(offset_m: Floats, sigma: Floats, view: Viewpoint) -> Floats:
 
     across = (offset_m**2).sum(axis=1)[:, None, None] * (np.eye(3) - outer(unit(offset_m)))
     turned = outer(np.cross(UP, offset_m)) * view.yaw_sigma**2 + across * view.tilt_sigma**2
-    return np.asarray(outer(offset_m * sigma[:, None]) + turned + np.eye(3) * view.position_sigma_m**2)
+    return outer(offset_m * sigma[:, None]) + turned + np.eye(3) * view.position_sigma_m**2

@@ -33,7 +33,7 @@ def sightings(tracks: Tracks, camera: Camera, state: TerrainState) -> Sightings:
     rays = state.lens.corrected(camera.rays(marks))
     extent = np.column_stack([rays[:, 2, 0] - rays[:, 1, 0], rays[:, 4, 1] - rays[:, 3, 1]])
     margin = np.hstack([boxes[:, :2], (camera.width, camera.height) - boxes[:, 2:]])
-    cut_off = (margin < np.maximum(_EDGE_PX, 0.06 * np.tile(half, 2))).any(axis=1)
+    cut_off = (margin - np.maximum(_EDGE_PX, 0.06 * np.tile(half, 2))).min(axis=1) < 0
     pixel = np.full(len(boxes), max(camera.width / 1000, 1) / camera.fx)
     return Sightings(rays[:, 0], extent.clip(1e-6), pixel, tracks.classes, tracks.scores, cut_off)
 
@@ -55,14 +55,22 @@ class SizeCues:
             vehicle = np.array([group_of(name) == "vehicle" for name in tracks.classes], bool)
             rows = vehicle & ~seen.cut_off & ~tracks.coasting & np.isfinite(fit.log_depth[:, 0])
             self._vehicles.update(stamp_ns, seen[rows], fit[rows])
-            depth_m, sigma = blend(fit.log_depth, fit.sigma, fit.likelihood * self._vehicles.tilt_weights)
-        return Cue.of("size", depth_m, np.hypot(_focal_sigma(state), _LOOSE_BOXES), sigma + 0.4 * seen.cut_off)
+            depth_m, sigma = blend(
+                fit.log_depth, fit.sigma, fit.likelihood * self._vehicles.tilt_weights
+            )
+        return Cue.of(
+            "size", depth_m, np.hypot(_focal_sigma(state), _LOOSE_BOXES), sigma + 0.4 * seen.cut_off
+        )
 
     def measured_constant(self, tracks: Tracks, seen: Sightings) -> Cue:
         """Range times width in pixels is taken as constant for the class."""
-        constants = np.array([self._catalogue.constants.get(name, np.nan) for name in tracks.classes])
+        constants = np.array(
+            [self._catalogue.constants.get(name, np.nan) for name in tracks.classes]
+        )
         range_m = constants / box_math.sizes(tracks.boxes)[:, 0].clip(1)
-        return Cue.of("size", range_m / np.linalg.norm(seen.rays, axis=1), _CONSTANT_SIGMA, 0.4 * seen.cut_off)
+        return Cue.of(
+            "size", range_m / np.linalg.norm(seen.rays, axis=1), _CONSTANT_SIGMA, 0.4 * seen.cut_off
+        )
 
     def from_vehicles(self, state: TerrainState, rays: Floats, lift_m: Floats) -> Cue:
         depth_m, sigma = self._vehicles.depths(rays, lift_m)

@@ -75,7 +75,7 @@ class VehicleScale:
 
     @property
     def tilt_weights(self) -> Floats:
-        return np.asarray(TILT_PRIOR * np.exp(self._evidence - self._evidence.max()))
+        return TILT_PRIOR * np.exp(self._evidence - self._evidence.max())
 
     def depths(self, rays: Floats, lift_m: Floats) -> tuple[Floats, Floats]:
         """Depth and relative sigma; NaN before any vehicle, near the horizon, or when too old."""
@@ -83,11 +83,17 @@ class VehicleScale:
             return np.full(len(rays), np.nan), np.ones(len(rays))
         drop = -(rays @ UPS.T)
         height_m = (np.exp(self._log_height) - lift_m[:, None]).clip(0.1)
-        sigma = np.sqrt(self._variance + _FLEET_SIGMA**2 + (0.6 * _UNEVEN_GROUND / drop.clip(0.03, 1)) ** 2)
+        sigma = np.sqrt(
+            self._variance + _FLEET_SIGMA**2 + (0.6 * _UNEVEN_GROUND / drop.clip(0.03, 1)) ** 2
+        )
         depth_m, sigma = blend(np.log(height_m / drop.clip(0.03)), sigma, self.tilt_weights)
         return np.where(sigma < _WORST_SIGMA, depth_m, np.nan), sigma
 
     @property
     def scale(self) -> Scale | None:
         depth_m, sigma = self.depths(np.array([[0.0, 0.0, 1.0]]), np.zeros(1))
-        return Scale(float(depth_m[0]), float(sigma[0]), self._vehicles) if np.isfinite(depth_m[0]) else None
+        return (
+            Scale(float(depth_m[0]), float(sigma[0]), self._vehicles)
+            if np.isfinite(depth_m[0])
+            else None
+        )

@@ -48,14 +48,26 @@ class WorldFilter:
     """A filter starts again when its cue changes or its object leaps, so neither reads as speed."""
 
     def __init__(self) -> None:
-        self._filters = _Filters(np.zeros(0, int), np.zeros(0, str), np.zeros(0, np.int64), np.zeros((0, 6)), np.zeros((0, 6, 6)))
+        self._filters = _Filters(
+            np.zeros(0, int),
+            np.zeros(0, str),
+            np.zeros(0, np.int64),
+            np.zeros((0, 6)),
+            np.zeros((0, 6, 6)),
+        )
 
     def update(self, stamp_ns: int, seen: Measurements, world_from_map: Floats) -> Motion:
         to_map = np.linalg.inv(world_from_map)
         position_m = transformed(to_map, seen.position_m)
         noise = to_map[:3, :3] @ seen.covariance @ to_map[:3, :3].T
-        state, covariance = np.hstack([position_m, np.zeros_like(position_m)]), np.zeros((len(seen), 6, 6))
-        covariance[:, :3, :3], covariance[:, 3:, 3:] = noise, np.diag([1, 1, 0.25]) * _FIRST_SPEED_MPS**2
+        state, covariance = (
+            np.hstack([position_m, np.zeros_like(position_m)]),
+            np.zeros((len(seen), 6, 6)),
+        )
+        covariance[:, :3, :3], covariance[:, 3:, 3:] = (
+            noise,
+            np.diag([1, 1, 0.25]) * _FIRST_SPEED_MPS**2,
+        )
 
         held = self._filters[stamp_ns - self._filters.stamp_ns < _MEMORY_NS]
         _, old, new = np.intersect1d(held.ids, seen.ids, True, True)
@@ -71,12 +83,18 @@ class WorldFilter:
         current = _Filters(seen.ids, seen.source, np.full(len(seen), stamp_ns), state, covariance)
         self._filters = held[np.delete(np.arange(len(held)), old)].joined(current)
         speed_sigma = np.sqrt(covariance[:, 3, 3] + covariance[:, 4, 4])
-        return Motion(transformed(world_from_map, state[:, :3]), state[:, 3:] @ world_from_map[:3, :3].T, speed_sigma)
+        return Motion(
+            transformed(world_from_map, state[:, :3]),
+            state[:, 3:] @ world_from_map[:3, :3].T,
+            speed_sigma,
+        )
 
 
 def _predict(filters: _Filters, stamp_ns: int, agility: Floats) -> tuple[Floats, Floats]:
     seconds = ((stamp_ns - filters.stamp_ns) / NS)[:, None, None]
     step = np.eye(6) + seconds * np.eye(6, k=3)
     powers = np.kron([[3, 2], [2, 1]], np.ones((3, 3)))
-    wander = agility[:, None, None] * seconds**powers / powers * np.tile(np.diag([1, 1, 0.3]), (2, 2))
+    wander = (
+        agility[:, None, None] * seconds**powers / powers * np.tile(np.diag([1, 1, 0.3]), (2, 2))
+    )
     return rotate(step, filters.state), step @ filters.covariance @ step.transpose(0, 2, 1) + wander

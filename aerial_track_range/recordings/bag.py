@@ -44,7 +44,9 @@ class Bag:
             with self._reader() as reader:
                 types = {connection.topic: connection.msgtype for connection in reader.connections}
                 self._roles = _choose_topics(path, types, chosen)
-                self.count = sum(c.msgcount for c in reader.connections if self._roles.get(c.topic) == "image")
+                self.count = sum(
+                    c.msgcount for c in reader.connections if self._roles.get(c.topic) == "image"
+                )
                 self.fps = float(np.clip(round(self.count * NS / max(reader.duration, 1)), 1, 120))
         except (AnyReaderError, OSError, ValueError) as error:
             raise InputError(f"{path} cannot be read as a bag: {error}") from error
@@ -85,14 +87,22 @@ class Bag:
             image = bag_image(message)
         except InputError as error:
             if not self._skipping:
-                _log.warning("Image %d cannot be decoded, so it and any like it are left out: %s", number, error)
+                _log.warning(
+                    "Image %d cannot be decoded, so it and any like it are left out: %s",
+                    number,
+                    error,
+                )
             self._skipping = True
             return
-        sensors = self._feed.take(stamp_ns(message), message.header.frame_id, (image.shape[1], image.shape[0]))
+        sensors = self._feed.take(
+            stamp_ns(message), message.header.frame_id, (image.shape[1], image.shape[0])
+        )
         yield Frame(number, stamp_ns(message), image, sensors)
 
 
-def _choose_topics(path: Path, types: Mapping[str, str], chosen: Mapping[str, str]) -> dict[str, str]:
+def _choose_topics(
+    path: Path, types: Mapping[str, str], chosen: Mapping[str, str]
+) -> dict[str, str]:
     """The role of each topic that is used."""
     topics: dict[str, str] = {}
     for role, accepted in ROLES.items():
@@ -100,14 +110,21 @@ def _choose_topics(path: Path, types: Mapping[str, str], chosen: Mapping[str, st
         option = f"--{role.replace('_', '-')}-topic"
         if role in chosen:
             if chosen[role] not in fitting:
-                raise InputError(f"{option} {chosen[role]} is not such a topic in {path}, which has: {', '.join(fitting) or 'none'}.")
+                raise InputError(
+                    f"{option} {chosen[role]} is not such a topic in {path}, which has: "
+                    f"{', '.join(fitting) or 'none'}."
+                )
             fitting = [chosen[role]]
         elif role == "camera_info":
-            fitting = [t for t in fitting if topics["image"].startswith(t.rpartition("/")[0] + "/")] or fitting
+            fitting = [
+                t for t in fitting if topics["image"].startswith(t.rpartition("/")[0] + "/")
+            ] or fitting
         elif role in _MAVROS:
             fitting = [topic for topic in fitting if topic.endswith(_MAVROS[role])] or fitting
         if len(fitting) > 1:
-            raise InputError(f"{path} has several {role} topics: {', '.join(fitting)}. Choose one with {option}.")
+            raise InputError(
+                f"{path} has several {role} topics: {', '.join(fitting)}. Choose one with {option}."
+            )
         if fitting:
             topics[role] = fitting[0]
         elif role == "image":

@@ -7,7 +7,13 @@ from aerial_track_range.errors import InputError
 from aerial_track_range.geometry.camera import Camera
 from aerial_track_range.settings import read_yaml
 
-_FISHEYE = {"": False, "plumb_bob": False, "rational_polynomial": False, "equidistant": True, "fisheye": True}
+_FISHEYE = {
+    "": False,
+    "plumb_bob": False,
+    "rational_polynomial": False,
+    "equidistant": True,
+    "fisheye": True,
+}
 
 
 def read_camera(path: Path) -> Camera:
@@ -26,8 +32,21 @@ def read_camera(path: Path) -> Camera:
         raise InputError(f"{path} is not a usable camera calibration. {error}") from error
 
 
-def camera_from(width: int, height: int, matrix: Iterable[float], model: str, distortion: Iterable[float]) -> Camera:
+def camera_from(
+    width: int, height: int, matrix: Iterable[float], model: str, distortion: Iterable[float]
+) -> Camera:
     if model.lower() not in _FISHEYE:
-        raise InputError(f"The distortion model '{model}' is not one of {', '.join(list(_FISHEYE)[1:])}.")
+        raise InputError(
+            f"The distortion model '{model}' is not one of {', '.join(list(_FISHEYE)[1:])}."
+        )
     fx, _, cx, _, fy, cy, *_ = map(float, matrix)
-    return Camera(int(width), int(height), fx, fy, cx, cy, tuple(map(float, distortion)), _FISHEYE[model.lower()])
+    return Camera(
+        int(width),
+        int(height),
+        fx,
+        fy,
+        cx,
+        cy,
+        tuple(map(float, distortion)),
+        _FISHEYE[model.lower()],
+    )

@@ -31,7 +31,9 @@ class PhotoTags:
 def read_tags(photo: Image.Image) -> PhotoTags:
     exif = photo.getexif()
     details, gps = exif.get_ifd(ExifTags.IFD.Exif), exif.get_ifd(ExifTags.IFD.GPSInfo)
-    dji = {name.decode(): float(value) for name, value in _DJI_TAG.findall(photo.info.get("xmp", b""))}
+    dji = {
+        name.decode(): float(value) for name, value in _DJI_TAG.findall(photo.info.get("xmp", b""))
+    }
     angles = [dji.get(f"Gimbal{axis}Degree", math.nan) for axis in ("Pitch", "Yaw", "Roll")]
     return PhotoTags(
         _stamp_ns(details),
@@ -67,7 +69,9 @@ def _fix(gps: dict[int, Any], dji: dict[str, float]) -> Fix | None:
     return fix if fix.plausible else None
 
 
-def _camera(details: dict[int, Any], dji: dict[str, float], width: int, height: int) -> Camera | None:
+def _camera(
+    details: dict[int, Any], dji: dict[str, float], width: int, height: int
+) -> Camera | None:
     if dji.get("CalibratedFocalLength") and dji.get("CalibratedOpticalCenterX"):
         # These are in pixels of the full size, even after the photo has been shrunk.
         full_width = 2 * dji["CalibratedOpticalCenterX"]
@@ -78,4 +82,8 @@ def _camera(details: dict[int, Any], dji: dict[str, float], width: int, height: 
     # A wide photo is a crop of a 4:3 sensor, and the equivalent is that of the whole sensor.
     diagonal = math.hypot(width, 0.75 * width if width > 1.6 * height else height)
     zoom = float(details.get(ExifTags.Base.DigitalZoomRatio, 1))
-    return Camera.centred(width, height, equivalent_mm * diagonal / _FULL_FRAME_DIAGONAL_MM * (zoom if zoom > 1 else 1))
+    return Camera.centred(
+        width,
+        height,
+        equivalent_mm * diagonal / _FULL_FRAME_DIAGONAL_MM * (zoom if zoom > 1 else 1),
+    )

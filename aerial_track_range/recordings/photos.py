@@ -31,8 +31,14 @@ class PhotoFolder:
     fps = 1.0
 
     def __init__(self, folder: Path, settings: Settings) -> None:
-        shown = (p for p in folder.iterdir() if p.suffix.lower() in _SUFFIXES and not p.name.startswith("."))
-        self.paths = sorted(shown, key=lambda p: re.sub(r"\d+", lambda digits: digits[0].zfill(20), p.name))
+        shown = (
+            p
+            for p in folder.iterdir()
+            if p.suffix.lower() in _SUFFIXES and not p.name.startswith(".")
+        )
+        self.paths = sorted(
+            shown, key=lambda p: re.sub(r"\d+", lambda digits: digits[0].zfill(20), p.name)
+        )
         self.count = len(self.paths)
         if not self.paths:
             raise InputError(f"{folder} holds no photos ({', '.join(_SUFFIXES)}) and is not a bag.")
@@ -50,7 +56,9 @@ class PhotoFolder:
                 _log.warning("%s cannot be read, so it is left out: %s", path.name, error)
                 continue
             # Tags count whole seconds, so two photos can share one.
-            stamp_ns = stamp_ns + NS if tags.stamp_ns is None else max(tags.stamp_ns, stamp_ns + NS // 10)
+            stamp_ns = (
+                stamp_ns + NS if tags.stamp_ns is None else max(tags.stamp_ns, stamp_ns + NS // 10)
+            )
             if origin is None and tags.fix is not None:
                 geodetic = (tags.fix.latitude_deg, tags.fix.longitude_deg, tags.fix.altitude_m)
                 origin = Anchor(geodetic, (tags.above_home_m or 0.0) * rotations.UP, tags.fix.datum)
@@ -62,6 +70,8 @@ class PhotoFolder:
 def _readings(stamp_ns: int, tags: PhotoTags, origin: Anchor | None) -> tuple[Reading, ...]:
     if tags.fix is None or tags.gimbal_deg is None or origin is None:
         return ()
-    position_m = origin.to_local(np.array([tags.fix.latitude_deg, tags.fix.longitude_deg, tags.fix.altitude_m]))
+    position_m = origin.to_local(
+        np.array([tags.fix.latitude_deg, tags.fix.longitude_deg, tags.fix.altitude_m])
+    )
     attitude = rotations.to_quaternion(rotations.world_from_camera(*tags.gimbal_deg))
     return BodyPose(stamp_ns, position_m, attitude), replace(tags.fix, stamp_ns=stamp_ns)

@@ -21,19 +21,31 @@ class GivenDetections:
     def __init__(self, path: Path, min_score: float) -> None:
         table = read_table(path, ("frame", "x1", "y1", "x2", "y2", "score", "class"))
         boxes, scores = table.numbers("x1", "y1", "x2", "y2"), table.numbers("score")[:, 0]
-        table.require((box_math.sizes(boxes) >= 0).all(axis=1), "x2 and y2 must not be less than x1 and y1")
-        table.require((np.abs(boxes) < _FARTHEST_PX).all(axis=1), "the box is far outside any image")
+        table.require(
+            (box_math.sizes(boxes) >= 0).all(axis=1), "x2 and y2 must not be less than x1 and y1"
+        )
+        table.require(
+            (np.abs(boxes) < _FARTHEST_PX).all(axis=1), "the box is far outside any image"
+        )
         table.require((scores >= 0) & (scores <= 1), "score must be from 0 to 1")
         self._found = Detections(boxes, scores, np.char.lower(table.text("class")))
         self._usable = (scores >= min_score) & (box_math.areas(boxes) > 0)
         self._by_number = rows_by_key(table.frames())
-        self._by_name = rows_by_key(table.text("image")) if any(table.columns.get("image", ())) else None
+        self._by_name = (
+            rows_by_key(table.text("image")) if any(table.columns.get("image", ())) else None
+        )
         for key, rows in (self._by_name or self._by_number).items():
             if len(rows) > 2 * MOST_BOXES:
-                raise InputError(f"{path} has {len(rows)} boxes for frame {key}; the limit is {2 * MOST_BOXES}.")
+                raise InputError(
+                    f"{path} has {len(rows)} boxes for frame {key}; the limit is {2 * MOST_BOXES}."
+                )
 
     def of(self, frame: Frame) -> Detections:
-        rows = self._by_name.get(frame.name) if self._by_name and frame.name else self._by_number.get(frame.number)
+        rows = (
+            self._by_name.get(frame.name)
+            if self._by_name and frame.name
+            else self._by_number.get(frame.number)
+        )
         return Detections.none() if rows is None else self._found[rows[self._usable[rows]]]
 
 

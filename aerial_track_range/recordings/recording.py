@@ -21,7 +21,9 @@ class Recording(Protocol):
     def frames(self) -> Iterator[Frame]: ...
 
 
-def open_recording(path: Path, settings: Settings, topics: Mapping[str, str] | None = None) -> Recording:
+def open_recording(
+    path: Path, settings: Settings, topics: Mapping[str, str] | None = None
+) -> Recording:
     """`topics` chooses among a bag's topics by role, such as `image`."""
     if not path.exists():
         raise InputError(f"{path} does not exist.")

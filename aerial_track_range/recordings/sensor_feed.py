@@ -13,7 +13,16 @@ from scipy.spatial.transform import Rotation
 
 from aerial_track_range.arrays import Floats
 from aerial_track_range.errors import InputError
-from aerial_track_range.frame import NS, BodyPose, Echo, Fix, GimbalAttitude, Mount, Reading, Sensors
+from aerial_track_range.frame import (
+    NS,
+    BodyPose,
+    Echo,
+    Fix,
+    GimbalAttitude,
+    Mount,
+    Reading,
+    Sensors,
+)
 from aerial_track_range.geometry.camera import Camera
 from aerial_track_range.geometry.rotations import body_from_camera
 from aerial_track_range.recordings.camera_file import camera_from, read_camera
@@ -42,7 +51,9 @@ class SensorFeed:
     may feed it while another calls `take`.
     """
 
-    def __init__(self, settings: Settings, report: Callable[[str], object], live: bool = False) -> None:
+    def __init__(
+        self, settings: Settings, report: Callable[[str], object], live: bool = False
+    ) -> None:
         self.world_frame, self.odometry_ns = "", 0
         self._report, self._live = report, live
         self._reported: set[str] = set()
@@ -55,24 +66,34 @@ class SensorFeed:
         self._camera: Camera | None = None
         self._mount: Mount | None = None
         if settings.mount_down_deg is not None:
-            turn = body_from_camera(settings.mount_down_deg, settings.mount_right_deg, settings.mount_roll_deg)
+            turn = body_from_camera(
+                settings.mount_down_deg, settings.mount_right_deg, settings.mount_roll_deg
+            )
             self._mount = Mount(turn, np.array(settings.mount_offset_m))
 
     def on_odometry(self, message: Any) -> None:
         self._body = message.child_frame_id.lstrip("/") or "base_link"
         pose = message.pose.pose
-        self._readings.append(BodyPose(stamp_ns(message), xyz(pose.position), xyzw(pose.orientation)))
+        self._readings.append(
+            BodyPose(stamp_ns(message), xyz(pose.position), xyzw(pose.orientation))
+        )
         self.world_frame, self.odometry_ns = message.header.frame_id, stamp_ns(message)
 
     def on_fix(self, message: Any) -> None:
         if message.status.status >= 0:
-            self._readings.append(Fix(stamp_ns(message), message.latitude, message.longitude, message.altitude))
+            self._readings.append(
+                Fix(stamp_ns(message), message.latitude, message.longitude, message.altitude)
+            )
 
     def on_range(self, message: Any) -> None:
         """A beam runs along its frame's x axis; one without a transform points straight down."""
         if message.min_range < message.range < message.max_range:
             placed = self._body_from(message.header.frame_id)
-            beam = np.array([0.0, 0.0, -message.range]) if placed is None else placed[:3] @ (message.range, 0, 0, 1)
+            beam = (
+                np.array([0.0, 0.0, -message.range])
+                if placed is None
+                else placed[:3] @ (message.range, 0, 0, 1)
+            )
             self._readings.append(Echo(stamp_ns(message), beam))
 
     def on_gimbal(self, message: Any) -> None:
@@ -80,7 +101,9 @@ class SensorFeed:
         frame = message.flags & (_YAW_FROM_VEHICLE | _YAW_FROM_NORTH)
         from_north = frame == _YAW_FROM_NORTH if frame else bool(message.flags & _YAW_LOCK)
         self._gimballed = True
-        self._readings.append(GimbalAttitude(stamp_ns(message), xyzw(message.q) * (1, -1, -1, 1), from_north))
+        self._readings.append(
+            GimbalAttitude(stamp_ns(message), xyzw(message.q) * (1, -1, -1, 1), from_north)
+        )
 
     def on_camera_info(self, message: Any) -> None:
         self._infos.append(message)
@@ -89,8 +112,13 @@ class SensorFeed:
         for each in message.transforms:
             quaternion, matrix = xyzw(each.transform.rotation), np.eye(4)
             if np.linalg.norm(quaternion) > 0.5:
-                matrix[:3] = np.column_stack([Rotation.from_quat(quaternion).as_matrix(), xyz(each.transform.translation)])
-                self._parents[each.child_frame_id.lstrip("/")] = (each.header.frame_id.lstrip("/"), matrix)
+                matrix[:3] = np.column_stack(
+                    [Rotation.from_quat(quaternion).as_matrix(), xyz(each.transform.translation)]
+                )
+                self._parents[each.child_frame_id.lstrip("/")] = (
+                    each.header.frame_id.lstrip("/"),
+                    matrix,
+                )
 
     def take(self, image_ns: int, image_frame: str, size: tuple[int, int]) -> Sensors:
         """All that has arrived, for an image of this stamp, TF frame, width and height."""
@@ -107,19 +135,30 @@ class SensorFeed:
             self._tell(f"{error} Nothing is ranged meanwhile.")
         if camera != self._camera:  # an equal camera keeps its tables
             self._camera = camera
-        mount = self._mount or self._mount_from_tf(image_frame or (info.header.frame_id if info else ""))
+        mount = self._mount or self._mount_from_tf(
+            image_frame or (info.header.frame_id if info else "")
+        )
         readings = tuple(self._readings.popleft() for _ in range(len(self._readings)))
         return Sensors(self._camera, mount, readings)
 
     def _camera_of(self, info: Any) -> Camera | None:
         matrix, distortion = (info.k, info.d) if hasattr(info, "k") else (info.K, info.D)
         if matrix[0] == 0:
-            self._tell("camera_info has focal length 0, so the camera is not calibrated and nothing is ranged. Calibrate it, or give a calibration file.")
+            self._tell(
+                "camera_info has focal length 0, so the camera is not calibrated and nothing is "
+                "ranged. Calibrate it, or give a calibration file."
+            )
             return None
         roi, matrix = info.roi, np.array(matrix, float)
         matrix[[2, 5]] -= roi.x_offset, roi.y_offset
         # Binning only scales the image, which `resized` follows.
-        return camera_from(roi.width or info.width, roi.height or info.height, matrix, info.distortion_model, distortion)
+        return camera_from(
+            roi.width or info.width,
+            roi.height or info.height,
+            matrix,
+            info.distortion_model,
+            distortion,
+        )
 
     def _mount_from_tf(self, frame: str) -> Mount | None:
         if self._body is None:
@@ -137,18 +176,23 @@ class SensorFeed:
         self._unmounted = True
         if placed is None:
             self._tell(
-                f"No camera mount, so nothing is ranged: /tf_static does not link '{self._body}' to the "
+                f"No camera mount, so nothing is ranged: /tf_static does not link '{self._body}' "
+                "to the "
                 f"image's frame '{frame}'. Publish that transform, or set mount_down_deg."
             )
         else:
             self._tell(
-                f"The camera mount looks as if it is in body axes (x forward), so nothing is ranged: "
-                f"'{frame}' must be an optical frame (z forward, x right, y down). Mend the transform, or set mount_down_deg."
+                "The camera mount looks as if it is in body axes (x forward), so nothing is "
+                "ranged: "
+                f"'{frame}' must be an optical frame (z forward, x right, y down). Mend the "
+                "transform, or set mount_down_deg."
             )
         return None
 
     def _body_from(self, frame: str) -> Floats | None:
-        (root, root_from_frame), (body_root, root_from_body) = map(self._to_root, (frame.lstrip("/"), self._body or "base_link"))
+        (root, root_from_frame), (body_root, root_from_body) = map(
+            self._to_root, (frame.lstrip("/"), self._body or "base_link")
+        )
         return np.linalg.inv(root_from_body) @ root_from_frame if root == body_root else None
 
     def _to_root(self, frame: str) -> tuple[str, Floats]:

@@ -35,11 +35,16 @@ class Table:
 
     def numbers(self, *names: str, blanks: bool = False) -> Floats:
         """A column for each name. With `blanks`, an empty cell is NaN."""
-        return np.array([list(self._parse(name, blanks)) for name in names]).T.reshape(-1, len(names))
+        return np.array([list(self._parse(name, blanks)) for name in names]).T.reshape(
+            -1, len(names)
+        )
 
     def frames(self) -> Ints:
         frames = self.numbers("frame")[:, 0]
-        self.require((frames >= 1) & (frames % 1 == 0) & (frames < 1e12), "frame must be a whole number, counted from 1")
+        self.require(
+            (frames >= 1) & (frames % 1 == 0) & (frames < 1e12),
+            "frame must be a whole number, counted from 1",
+        )
         return frames.astype(np.int64)
 
     def require(self, holds: ArrayLike, rule: str) -> None:
@@ -53,14 +58,20 @@ class Table:
             except ValueError:
                 value = math.nan
             if not math.isfinite(value) and (cell or not blanks):
-                raise InputError(f"{self.path}, line {line}: {name} is {cell!r}, which is not a number.")
+                raise InputError(
+                    f"{self.path}, line {line}: {name} is {cell!r}, which is not a number."
+                )
             yield value
 
 
 def read_table(path: Path, required: Sequence[str]) -> Table:
     """The header is the first line that names all the `required` columns."""
     try:
-        content = gzip.decompress(path.read_bytes()) if path.suffix.lower() == ".gz" else path.read_bytes()
+        content = (
+            gzip.decompress(path.read_bytes())
+            if path.suffix.lower() == ".gz"
+            else path.read_bytes()
+        )
         lines = io.StringIO(content.decode("utf-8-sig"), newline=None).readlines()
         for start, delimiter in itertools.product(range(min(len(lines), _TITLE_LINES)), ",;\t"):
             reader = csv.reader(lines[start:], delimiter=delimiter, skipinitialspace=True)
@@ -69,12 +80,19 @@ def read_table(path: Path, required: Sequence[str]) -> Table:
                 break
         else:
             raise InputError(f"{path} needs a header with the columns {', '.join(required)}.")
-        rows = {start + reader.line_num: cells for row in reader if any(cells := [c.strip() for c in row])}
+        numbered = ((start + reader.line_num, [cell.strip() for cell in row]) for row in reader)
+        rows = {line: cells for line, cells in numbered if any(cells)}
     except (UnicodeDecodeError, EOFError, gzip.BadGzipFile, csv.Error) as error:
         raise InputError(f"{path} cannot be read as CSV in UTF-8: {error}") from error
-    columns = {name: [row[i] if i < len(row) else "" for row in rows.values()] for i, name in enumerate(header)}
+    columns = {
+        name: [row[i] if i < len(row) else "" for row in rows.values()]
+        for i, name in enumerate(header)
+    }
     table = Table(path, columns, list(rows), decimal_comma=delimiter != ",")
-    table.require([not any(row[len(header) :]) for row in rows.values()], "there are more cells than the header names")
+    table.require(
+        [not any(row[len(header) :]) for row in rows.values()],
+        "there are more cells than the header names",
+    )
     return table
 
 

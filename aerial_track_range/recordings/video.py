@@ -24,8 +24,12 @@ class Video:
                 self.count, self.fps = stream.frames, float(stream.average_rate or 30)
                 size = stream.codec_context.width, stream.codec_context.height
         except (av.FFmpegError, IndexError) as error:
-            raise InputError(f"{path} is not a bag, a folder of photos or a video that can be read.") from error
-        self._sensors = Sensors(read_camera(Path(settings.camera)).resized(*size) if settings.camera else None)
+            raise InputError(
+                f"{path} is not a bag, a folder of photos or a video that can be read."
+            ) from error
+        self._sensors = Sensors(
+            read_camera(Path(settings.camera)).resized(*size) if settings.camera else None
+        )
 
     def frames(self) -> Iterator[Frame]:
         number = 0
@@ -36,4 +40,9 @@ class Video:
                     image = np.asarray(picture.to_ndarray(format="bgr24"), np.uint8)
                     yield Frame(number, round(time_s * NS), image, self._sensors)
             except av.FFmpegError as error:
-                _log.warning("%s is damaged after frame %d, so the rest is left out: %s", self._path, number, error.strerror)
+                _log.warning(
+                    "%s is damaged after frame %d, so the rest is left out: %s",
+                    self._path,
+                    number,
+                    error.strerror,
+                )

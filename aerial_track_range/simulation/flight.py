@@ -42,11 +42,21 @@ def shoot(world: World, renderer: Renderer, index: int, camera: Camera) -> Shot:
     image, objects = renderer.render(time_s, camera)
     objects = objects[objects.shown >= LEAST_SHOWN]
     found = objects[rng.random(len(objects)) > _MISSED]
-    noise = rng.normal(0, np.hypot(_BOX_NOISE * np.tile(box_math.sizes(found.boxes), 2), _BOX_NOISE_PX))
+    noise = rng.normal(
+        0, np.hypot(_BOX_NOISE * np.tile(box_math.sizes(found.boxes), 2), _BOX_NOISE_PX)
+    )
     boxes = box_math.clipped(found.boxes + noise, camera.width, camera.height)
     detections = Detections(boxes, rng.uniform(0.6, 0.95, len(found)), found.classes)
     asked = _PIXELS_ASKED * (index % _ASK_EVERY == 0)
     pixels = (rng.random((asked, 2)) * (camera.width, camera.height)).round(2)
     range_m = world.ranges(time_s, pixels, camera) if asked else np.zeros(0)
     ground = np.isfinite(range_m)
-    return Shot(index + 1, time_s, image, objects, detections[box_math.areas(boxes) > 0], pixels[ground], range_m[ground])
+    return Shot(
+        index + 1,
+        time_s,
+        image,
+        objects,
+        detections[box_math.areas(boxes) > 0],
+        pixels[ground],
+        range_m[ground],
+    )

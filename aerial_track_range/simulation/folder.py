@@ -24,7 +24,9 @@ _OBJECTS = "frame track_id class x1 y1 x2 y2 range_m east_m north_m up_m speed_m
 class Footage:
     """A flight rendered once, which can be written with any draw of navigation error."""
 
-    def __init__(self, scenario: Scenario, progress: Callable[[int, int], object] = lambda *_: None) -> None:
+    def __init__(
+        self, scenario: Scenario, progress: Callable[[int, int], object] = lambda *_: None
+    ) -> None:
         self.world = World(scenario)
         self.shots: list[Shot] = []
         """Their `image` holds a JPEG's bytes."""
@@ -40,31 +42,60 @@ class Footage:
 
     def sensed(self, grade: str, draw: int = 0) -> SensedFlight:
         # Each grade has draws of its own, and not the same ones scaled.
-        return SensedFlight(self.world, SIMULATED_GRADES[grade], 4 * draw + list(SIMULATED_GRADES).index(grade))
+        return SensedFlight(
+            self.world, SIMULATED_GRADES[grade], 4 * draw + list(SIMULATED_GRADES).index(grade)
+        )
 
     def write(self, folder: Path, grade: str, draw: int = 0) -> None:
         require_empty(folder)
         folder.mkdir(parents=True, exist_ok=True)
         sensed = self.sensed(grade, draw)
-        write_bag(folder / "bag", flight_records(sensed, ((shot.time_s, shot.image) for shot in self.shots)))
-        about = {"scenario": asdict(self.world.scenario), "navigation": grade, "draw": draw, "clock_offset_s": sensed.clock_offset_s}
+        write_bag(
+            folder / "bag",
+            flight_records(sensed, ((shot.time_s, shot.image) for shot in self.shots)),
+        )
+        about = {
+            "scenario": asdict(self.world.scenario),
+            "navigation": grade,
+            "draw": draw,
+            "clock_offset_s": sensed.clock_offset_s,
+        }
         (folder / "flight.json").write_text(json.dumps(about, indent=2) + "\n", encoding="utf-8")
         self.write_tables(folder)
 
     def write_tables(self, folder: Path) -> None:
         with (
-            closing(CsvFile(folder / "detections.csv", "frame x1 y1 x2 y2 score class".split())) as detections,
-            closing(CsvFile(folder / "true_points.csv", "frame u v range_m".split())) as points,
+            closing(
+                CsvFile(
+                    folder / "detections.csv", ["frame", "x1", "y1", "x2", "y2", "score", "class"]
+                )
+            ) as detections,
+            closing(CsvFile(folder / "true_points.csv", ["frame", "u", "v", "range_m"])) as points,
             closing(CsvFile(folder / "true_objects.csv", _OBJECTS.split())) as objects,
-            closing(CsvFile(folder / "true_camera.csv", "frame height_m metres_per_px".split())) as camera,
+            closing(
+                CsvFile(folder / "true_camera.csv", ["frame", "height_m", "metres_per_px"])
+            ) as camera,
         ):
             for shot in self.shots:
                 found, real = shot.detections, shot.objects
-                detections.add([shot.number] * len(found), *numbers(found.boxes, 2), *numbers(found.scores, 2), found.classes)
-                points.add([shot.number] * len(shot.pixels), *numbers(shot.pixels, 2), *numbers(shot.range_m, 3))
+                detections.add(
+                    [shot.number] * len(found),
+                    *numbers(found.boxes, 2),
+                    *numbers(found.scores, 2),
+                    found.classes,
+                )
+                points.add(
+                    [shot.number] * len(shot.pixels),
+                    *numbers(shot.pixels, 2),
+                    *numbers(shot.range_m, 3),
+                )
                 speed = np.linalg.norm(real.velocity_mps, axis=1)
-                measures = np.column_stack([real.boxes, real.range_m, real.position_m, speed, real.slope_deg])
-                objects.add([shot.number] * len(real), real.ids, real.classes, *numbers(measures, 3))
+                measures = np.column_stack(
+                    [real.boxes, real.range_m, real.position_m, speed, real.slope_deg]
+                )
+                objects.add(
+                    [shot.number] * len(real), real.ids, real.classes, *numbers(measures, 3)
+                )
                 position_m, attitude = self.world.path.camera_pose(shot.time_s)
                 height_m = position_m[2] - self.world.ground.height(position_m[:1], position_m[1:2])
                 scale = self.world.ground.meet(position_m, attitude.T[2:]) / self.world.camera.fx

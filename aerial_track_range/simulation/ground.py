@@ -28,11 +28,15 @@ class Ground:
             side = across * _SIDE * _CELL_M / (4 * np.pi) * np.tan(np.radians(scenario.slope_deg))
             heights = side + 0.7 * field
         else:
-            heights = field * {"level": 0.0, "town": 1.5, "forest": 4.0, "hills": 7.0}[scenario.terrain]
+            heights = (
+                field * {"level": 0.0, "town": 1.5, "forest": 4.0, "hills": 7.0}[scenario.terrain]
+            )
         self._heights = np.asarray(heights - heights[0, 0], np.float32)
 
     def height(self, east_m: Floats, north_m: Floats) -> Floats:
-        column, row = (np.atleast_2d(np.asarray(x / _CELL_M, np.float32)) for x in (east_m, north_m))
+        column, row = (
+            np.atleast_2d(np.asarray(x / _CELL_M, np.float32)) for x in (east_m, north_m)
+        )
         if not column.size:
             return np.zeros(np.shape(east_m))
         found = cv2.remap(self._heights, column, row, cv2.INTER_LINEAR, borderMode=cv2.BORDER_WRAP)
@@ -51,7 +55,7 @@ class Ground:
     def _march(self, origin: Floats, directions: Floats) -> Floats:
         def clearance(rays: Floats, reach: Floats) -> Floats:
             x, y, z = (origin[axis] + rays[:, axis] * reach for axis in range(3))
-            return np.asarray(z - self.height(x, y))
+            return z - self.height(x, y)
 
         reaches = np.geomspace(3, FARTHEST_M, _STEPS, dtype=np.float32)
         first = np.zeros(len(directions), int)

@@ -29,4 +29,7 @@ def write_labelled_frames(seeds: Iterable[int], folder: Path) -> None:
                 name = f"{seed}_{index}.jpg"
                 cv2.imwrite(str(folder / "images" / name), image)
                 classes = np.where(objects.shown < _LEAST_SHOWN, "ignore", objects.classes)
-                table.writerows([name, *box, kind] for box, kind in zip(objects.boxes.round(1), classes, strict=True))
+                table.writerows(
+                    [name, *box, kind]
+                    for box, kind in zip(objects.boxes.round(1), classes, strict=True)
+                )

@@ -1,14 +1,11 @@
 """Draws what an aircraft's sensors would have said about a flight, at a navigation grade."""
 
-from collections import deque
-from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from itertools import takewhile
 
 import numpy as np
 from scipy.signal import lfilter
 
-from aerial_track_range.frame import LOOKAHEAD_NS, NS, BodyPose, Mount, Sensors
+from aerial_track_range.frame import NS, BodyPose, Mount
 from aerial_track_range.geometry import rotations
 from aerial_track_range.geometry.grades import GRADES, Grade
 from aerial_track_range.simulation.world import World
@@ -33,14 +30,22 @@ class SensedFlight:
         kicks[0] = rng.normal(size=3)
         velocity_error = grade.velocity_mps * lfilter([1], [1, -keep], kicks, axis=0)
         error_m = rng.normal(0, grade.position_bias_m, 3) + velocity_error.cumsum(0) / ODOMETRY_HZ
-        self.position_m = world.path.position(self.times_s) + error_m + rng.normal(0, grade.position_jitter_m, shape)
+        self.position_m = (
+            world.path.position(self.times_s)
+            + error_m
+            + rng.normal(0, grade.position_jitter_m, shape)
+        )
         self.velocity_mps = world.path.position(self.times_s, 1) + velocity_error
 
         bias = np.radians(rng.normal(0, [grade.tilt_bias_deg] * 2 + [grade.yaw_bias_deg]))
         jitter = np.radians(rng.normal(0, grade.attitude_jitter_deg, shape))
-        self.world_from_body = rotations.exp(bias + jitter) @ world.path.world_from_body(self.times_s)
+        self.world_from_body = rotations.exp(bias + jitter) @ world.path.world_from_body(
+            self.times_s
+        )
         stretch = float(np.exp(rng.normal(0, grade.focal)))
-        self.camera = replace(world.camera, fx=world.camera.fx * stretch, fy=world.camera.fy * stretch)
+        self.camera = replace(
+            world.camera, fx=world.camera.fx * stretch, fy=world.camera.fy * stretch
+        )
         self.clock_offset_s = float(rng.choice((-1, 1))) * grade.clock_s
         self.mount = Mount(world.path.body_from_camera, world.path.camera_offset_m)
 
@@ -49,11 +54,6 @@ class SensedFlight:
 
     def poses(self) -> list[BodyPose]:
         stamps_ns = (START_NS + (self.times_s * NS).astype(np.int64)).tolist()
-        return list(map(BodyPose, stamps_ns, self.position_m, rotations.to_quaternion(self.world_from_body)))
-
-    def sensors(self, image_stamps_ns: Iterable[int]) -> Iterator[Sensors]:
-        """What a bag of this flight would give with each image."""
-        waiting = deque(self.poses())
-        for stamp_ns in image_stamps_ns:
-            due = sum(1 for _ in takewhile(lambda pose: pose.stamp_ns <= stamp_ns + LOOKAHEAD_NS, waiting))  # noqa: B023
-            yield Sensors(self.camera, self.mount, tuple(waiting.popleft() for _ in range(due)))
+        return list(
+            map(BodyPose, stamps_ns, self.position_m, rotations.to_quaternion(self.world_from_body))
+        )

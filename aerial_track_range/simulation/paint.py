@@ -58,7 +58,7 @@ class Paint:
         column, row = ((x - np.floor(x)) * _GRAIN_SIDE for x in (column, row))
         row += finer * (_GRAIN_SIDE + 1)
         sharp, soft = (_sample(self._grain, column, r) for r in (row, row + (_GRAIN_SIDE + 1)))
-        return np.asarray((sharp + (soft - sharp) * (level - finer) - 128) / 170)
+        return (sharp + (soft - sharp) * (level - finer) - 128) / 170
 
 
 def _sample(texture: cv2.typing.MatLike, column: Floats, row: Floats) -> Floats:

@@ -26,7 +26,7 @@ class FlightPath:
 
         def sway(size: float, slowest_hz: float, fastest_hz: float) -> Floats:
             hertz, phase = rng.uniform(slowest_hz, fastest_hz, 3), rng.uniform(0, 2 * np.pi, 3)
-            return np.asarray(size * np.sin(2 * np.pi * times[:, None] * hertz + phase).sum(1) / 1.22)
+            return size * np.sin(2 * np.pi * times[:, None] * hertz + phase).sum(1) / 1.22
 
         yaw = np.radians(90 - scenario.heading_deg) + np.zeros_like(times)
         speed = scenario.speed_mps * (1 + sway(0.03, 0.05, 0.2))
@@ -54,7 +54,7 @@ class FlightPath:
         self.camera_offset_m = np.array([0.12, 0.0, -0.06])
 
     def world_from_body(self, times_s: Floats | float) -> Floats:
-        return np.asarray(Rotation.from_euler("ZYX", self._angles(times_s)).as_matrix())
+        return Rotation.from_euler("ZYX", self._angles(times_s)).as_matrix()
 
     def camera_pose(self, time_s: float) -> tuple[Floats, Floats]:
         """The camera's position and `world_from_camera`."""

@@ -58,7 +58,7 @@ class Renderer:
 
         def enlarged(grid: cv2.typing.MatLike, method: int) -> Floats:
             large = cv2.resize(grid, None, fx=_COARSE_PX, fy=_COARSE_PX, interpolation=method)
-            return np.asarray(large[_COARSE_PX:, _COARSE_PX:][:height, :width])
+            return large[_COARSE_PX:, _COARSE_PX:][:height, :width]
 
         meet = self._world.ground.meet
         depth = meet(position, coarse.reshape(-1, 3)).clip(max=2 * FARTHEST_M)
@@ -98,8 +98,12 @@ class Renderer:
                 continue
             reach, spot = reach[front], spot[front]
             facing = spot if solids.rounded[index] else np.trunc(spot * 1.002)
-            light = 0.68 + 0.36 * (facing @ (self._sun @ solids.world_from_solid[index])).clip(-0.3, 1)
-            colour = np.where(facing[:, 2:] > 0.5, solids.top_colour[index], solids.side_colour[index])
+            light = 0.68 + 0.36 * (facing @ (self._sun @ solids.world_from_solid[index])).clip(
+                -0.3, 1
+            )
+            colour = np.where(
+                facing[:, 2:] > 0.5, solids.top_colour[index], solids.side_colour[index]
+            )
             texture = np.full(len(reach), solids.texture[index])
             surface[patch][front] = np.column_stack([colour * light[:, None], texture])
             depth[patch][front], owner[patch][front] = reach, whose

@@ -42,7 +42,9 @@ class Scenario:
             terrain=TERRAINS[seed % 6],
             manoeuvre=MANOEUVRES[(seed + seed // 12) % 4],
             height_m=height_m,
-            down_deg=min(90.0, 15 + 80 * ((seed * 7 + seed // 12 * 5 + 3) % 12 + rng.random()) / 12),
+            down_deg=min(
+                90.0, 15 + 80 * ((seed * 7 + seed // 12 * 5 + 3) % 12 + rng.random()) / 12
+            ),
             speed_mps=rng.uniform(4, 8) + height_m / 20,
             heading_deg=rng.uniform(0, 360),
             slope_deg=rng.uniform(15, 45),
@@ -59,4 +61,6 @@ class Scenario:
     def camera(self) -> Camera:
         focal = float(self.width / 2 / np.tan(np.radians(self.field_of_view_deg / 2)))
         distortion = (self.barrel, -self.barrel / 3, 0.0, 0.0, 0.0)
-        return replace(Camera.centred(self.width, self.height, focal), distortion=distortion, nominal=False)
+        return replace(
+            Camera.centred(self.width, self.height, focal), distortion=distortion, nominal=False
+        )

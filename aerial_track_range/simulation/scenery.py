@@ -27,7 +27,9 @@ def scatter(scenario: Scenario, ground: Ground, path: FlightPath) -> Solids:
     tree = np.repeat([True, False], np.ceil(counts).astype(int))
     count = len(tree)
 
-    crown = rng.uniform(1.8, 4.5, (count, 1)) * rng.uniform((0.9, 0.9, 1), (1.1, 1.1, 1.7), (count, 3))
+    crown = rng.uniform(1.8, 4.5, (count, 1)) * rng.uniform(
+        (0.9, 0.9, 1), (1.1, 1.1, 1.7), (count, 3)
+    )
     half_size = np.where(tree[:, None], crown, rng.uniform((4, 4, 3), (12, 8, 9), (count, 3)))
     places = rng.uniform(low, high, (count, 2))
     lift = half_size[:, 2] * np.where(tree, 0.9, 0.6)
@@ -55,7 +57,11 @@ def _rocks(scenario: Scenario, ground: Ground, flown: Floats, rng: np.random.Gen
     """Each is a stone and its shadow. They teach a detector that not every blob is an object."""
     count = scenario.rocks
     places = rng.choice(flown[:, :2], count) + rng.normal(0, 1.2 * scenario.height_m, (count, 2))
-    half_size = np.exp(rng.normal(-0.8, 0.45, (count, 1)) + rng.normal(0, 0.25, (count, 3))) * (1, 1, 0.7)
+    half_size = np.exp(rng.normal(-0.8, 0.45, (count, 1)) + rng.normal(0, 0.25, (count, 3))) * (
+        1,
+        1,
+        0.7,
+    )
     colour = rng.uniform(70, 240, (count, 1)) * rng.uniform(0.88, 1.05, (count, 3))
     stones = Solids(
         np.column_stack([places, ground.height(*places.T) + half_size[:, 2] / 3]),

@@ -60,7 +60,9 @@ class Traffic:
         kinds = rng.choice(len(_KINDS), count, p=[share for _, share, _ in _KINDS])
         self.classes = np.array([name for name, _, _ in _KINDS])[kinds]
         usual = np.array([size for _, _, size in _KINDS])[kinds]
-        self.size_m = usual * np.exp(rng.normal(0, 0.04, (count, 1)) + rng.normal(0, 0.03, (count, 3)))
+        self.size_m = usual * np.exp(
+            rng.normal(0, 0.04, (count, 1)) + rng.normal(0, 0.03, (count, 3))
+        )
         self._on_foot = self.classes == "person"
         pace = np.where(self._on_foot, rng.uniform(0.8, 2.0, count), rng.uniform(2, 11, count))
         self._speed = pace * (rng.random(count) > 1 / 3)
@@ -96,7 +98,10 @@ class Traffic:
         left = unit(np.cross(up, _along(yaw)))
         parts = self._parts
         axes = np.stack([np.cross(left, up), left, up], axis=2)[parts.owner]
-        placed = {"centre": feet[parts.owner] + rotate(axes, parts.centre), "world_from_solid": axes}
+        placed = {
+            "centre": feet[parts.owner] + rotate(axes, parts.centre),
+            "world_from_solid": axes,
+        }
         return Solids(**vars(parts) | placed)
 
     def _build(self, rng: np.random.Generator) -> Solids:

@@ -68,7 +68,7 @@ class World:
         directions = unit(camera.rays(pixels)) @ world_from_camera.T
         reach = self.ground.meet(position, directions).astype(float)
         solids, around = self.solids_in_view(time_s, camera)
-        inside = ((pixels >= around[:, None, :2]) & (pixels <= around[:, None, 2:])).all(axis=2)
+        inside = box_math.holds(around[:, None], pixels)
         for index in np.flatnonzero(inside.any(axis=1)):
             reach = np.minimum(reach, solids.meet(int(index), position, directions)[0])
         return reach

@@ -77,7 +77,11 @@ class _Sightings:
         feature = (np.cumsum(shared) - 1)[feature[others]]
         pair = self.host[feature] * len(views) + view[others]
         order = np.argsort(pair, kind="stable")
-        self.feature, self.view, self.rays = feature[order], view[others][order], rays[others][order]
+        self.feature, self.view, self.rays = (
+            feature[order],
+            view[others][order],
+            rays[others][order],
+        )
         self.pair_bounds = np.flatnonzero(np.diff(pair[order], prepend=-1, append=-1))
         self.pixel = np.array([each.pixel for each in views])[self.view, None]
 
@@ -115,7 +119,9 @@ def adjust(
         outward = rotate(predicted.by_world, world_rays - attitude[hosts, :, 2])
         host_square = _dot(seen.host_rays[:, :2], seen.host_rays[:, :2])[seen.feature, None]
         rows[..., 6] = predicted.xy - outward
-        rows[..., 7] = outward * host_square - predicted.xy * _dot(predicted.xy, predicted.xy)[:, None]
+        rows[..., 7] = (
+            outward * host_square - predicted.xy * _dot(predicted.xy, predicted.xy)[:, None]
+        )
         rows[..., 8] = residual * seen.pixel
         rows *= root[..., None]
         by_rho = predicted.by_inverse_depth * root
@@ -134,10 +140,20 @@ def adjust(
         except (linalg.LinAlgError, ValueError):
             return None
         change = -linalg.cho_solve(factor, gradient)
-        share = min(1.0, _LONGEST_STEP / max(np.abs(change[lens_columns]).max(), np.abs(change[:-SIZE].reshape(-1, 6)[:, 3:]).max(), 1e-9))
+        share = min(
+            1.0,
+            _LONGEST_STEP
+            / max(
+                np.abs(change[lens_columns]).max(),
+                np.abs(change[:-SIZE].reshape(-1, 6)[:, 3:]).max(),
+                1e-9,
+            ),
+        )
         rho = rho - share * coupling @ np.append(change[visual], 1) / stiffness
         change *= share
-        position_m, attitude = reprojection.moved(position_m, attitude, change[:-SIZE].reshape(-1, 6))
+        position_m, attitude = reprojection.moved(
+            position_m, attitude, change[:-SIZE].reshape(-1, 6)
+        )
         calibration = calibration + change[-SIZE:]
         if -change @ gradient < _SETTLED * len(residual) / _WEIGHED_AS_PX**2:
             break
@@ -148,7 +164,11 @@ def adjust(
     usual_px = float(np.median(error_px))
     # A feature's errors drift together, so only its longest baseline counts in full.
     leverage = np.zeros(len(rho))
-    np.maximum.at(leverage, seen.feature, _dot(predicted.by_inverse_depth, predicted.by_inverse_depth) / seen.pixel[:, 0] ** 2)
+    np.maximum.at(
+        leverage,
+        seen.feature,
+        _dot(predicted.by_inverse_depth, predicted.by_inverse_depth) / seen.pixel[:, 0] ** 2,
+    )
     noise = np.hypot(max(usual_px, _LEAST_NOISE_PX), error_px) / np.sqrt(leverage).clip(1e-6)
     rays = rotate(attitude[seen.host], lens_of(calibration).corrected(seen.host_rays))
     points_m = origin_m + position_m[seen.host] + rays / rho.clip(1e-5)[:, None]
@@ -161,7 +181,9 @@ def adjust(
         by_state = (coupling[good, :-1] / (stiffness * rho)[good, None]).mean(axis=0)
         scale_sigma = float(np.sqrt(by_state @ covariance[visual, visual] @ by_state))
     refined = Poses(start.stamp_ns, position_m + origin_m, attitude)
-    return Solution(refined, calibration, covariance[-SIZE:, -SIZE:], depths, scale_sigma, misfit, usual_px)
+    return Solution(
+        refined, calibration, covariance[-SIZE:, -SIZE:], depths, scale_sigma, misfit, usual_px
+    )
 
 
 def _dot(a: Floats, b: Floats) -> Floats:
@@ -169,7 +191,12 @@ def _dot(a: Floats, b: Floats) -> Floats:
 
 
 def _triangulate(
-    seen: _Sightings, world_rays: Floats, measured: Floats, host_m: Floats, viewer_m: Floats, viewer: Floats
+    seen: _Sightings,
+    world_rays: Floats,
+    measured: Floats,
+    host_m: Floats,
+    viewer_m: Floats,
+    viewer: Floats,
 ) -> Floats:
     """Each inverse depth by linear least squares, with the poses held."""
     axes = viewer.transpose(0, 2, 1)
@@ -177,7 +204,9 @@ def _triangulate(
         (v[:, :2] - measured * v[:, 2:]) / seen.pixel
         for v in (rotate(axes, world_rays), rotate(axes, host_m - viewer_m))
     )
-    return (-seen.total(_dot(far, slope)) / (seen.total(_dot(slope, slope)) + _DAMPING_M**2)).clip(0, 2)
+    return (-seen.total(_dot(far, slope)) / (seen.total(_dot(slope, slope)) + _DAMPING_M**2)).clip(
+        0, 2
+    )
 
 
 def _pose_equations(seen: _Sightings, rows: Floats, count: int) -> Floats:

@@ -4,8 +4,8 @@ import numpy as np
 
 from aerial_track_range.arrays import Floats
 from aerial_track_range.geometry import rotations
-from aerial_track_range.geometry.grades import Grade
 from aerial_track_range.geometry.camera import Camera
+from aerial_track_range.geometry.grades import Grade
 from aerial_track_range.terrain.state import Lens
 
 FOCAL, RADIAL, CLOCK, YAW = 0, 1, 2, 8
@@ -46,7 +46,9 @@ class Calibration:
         """Keep the `share` of the window's evidence that is about to leave it."""
         information, keep = np.linalg.inv(self.covariance), np.exp(-seconds / _MEMORY_S)
         self._learned = keep * self._learned + share * (information - prior[0])
-        self._learned_pull = keep * self._learned_pull + share * (information @ self.value - prior[1])
+        self._learned_pull = keep * self._learned_pull + share * (
+            information @ self.value - prior[1]
+        )
 
     def release(self, index: int, value: float, sigma: float) -> None:
         """One error has turned out to be about `value`, whatever was believed before."""
@@ -71,5 +73,7 @@ def lens_of(value: Floats) -> Lens:
 
 
 def corrected_attitude(world_from_camera: Floats, value: Floats) -> Floats:
-    mount, tilt, yaw = rotations.exp(np.array([value[MOUNT], [*value[TILT], 0], [0, 0, value[YAW]]]))
-    return np.asarray(tilt @ yaw @ world_from_camera @ mount)
+    mount, tilt, yaw = rotations.exp(
+        np.array([value[MOUNT], [*value[TILT], 0], [0, 0, value[YAW]]])
+    )
+    return tilt @ yaw @ world_from_camera @ mount

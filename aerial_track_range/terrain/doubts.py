@@ -30,7 +30,11 @@ class Doubts:
         return hopeless
 
     def lens_changed(self) -> None:
-        self.flags, self.lens_replaced, self._mismatch_ns = self.flags | Flag.LENS_CHANGED, True, None
+        self.flags, self.lens_replaced, self._mismatch_ns = (
+            self.flags | Flag.LENS_CHANGED,
+            True,
+            None,
+        )
 
     def agreed(self, solution: Solution) -> None:
         self._mismatch_ns = None

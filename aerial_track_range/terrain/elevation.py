@@ -33,14 +33,17 @@ class ElevationModel:
 
     def up_m(self, anchor: Anchor, positions_m: Floats) -> Floats:
         """The model's height under each position, in the odometry frame if the datums agree."""
-        if self._centre is None or np.hypot(*(anchor.to_local(self._centre) - anchor.position_m)[:2]) > _RECENTRE_M:
+        if (
+            self._centre is None
+            or np.hypot(*(anchor.to_local(self._centre) - anchor.position_m)[:2]) > _RECENTRE_M
+        ):
             self._centre = np.array(anchor.geodetic)
             self._heights = self._read(*anchor.geodetic[:2])
         east, north, _ = np.moveaxis(positions_m - anchor.to_local(self._centre), -1, 0)
         middle = len(self._heights) / 2 - 0.5
         cells = [middle - north / _CELL_M, middle + east / _CELL_M]
         heights = map_coordinates(self._heights, cells, order=1, cval=np.nan)
-        return np.asarray(heights - anchor.geodetic[2] + anchor.position_m[2])
+        return heights - anchor.geodetic[2] + anchor.position_m[2]
 
     def _read(self, latitude_deg: float, longitude_deg: float) -> Floats:
         warp, half_m = require("rasterio.warp", "An elevation model"), REACH_M + _RECENTRE_M

@@ -32,7 +32,7 @@ def heading_errors(a: View, b: View, world_from_cameras: Floats, travel_m: Float
         return None
     first = np.arctan2(travel_m[1], travel_m[0]) - np.arctan2(a_from_b[1, 2], a_from_b[0, 2])
     turns = first + np.array([0, np.arctan2(a_from_b[1, 0], a_from_b[0, 0])])
-    return np.asarray(np.angle(np.exp(1j * turns)))
+    return np.angle(np.exp(1j * turns))
 
 
 def better_clock(poses: Poses, navigation: Navigation, current_s: float) -> float | None:

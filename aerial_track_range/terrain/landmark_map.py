@@ -51,7 +51,9 @@ class LandmarkMap:
             reach = np.linalg.norm(depths.position_m[new] - now_m, axis=1)
             scale = np.median(reach / np.linalg.norm(stored.position_m[old] - was_m, axis=1))
             shift = np.eye(4)
-            shift[:3, :3] = scale * solution.poses.world_from_camera[-2] @ before.world_from_camera[-1].T
+            shift[:3, :3] = (
+                scale * solution.poses.world_from_camera[-2] @ before.world_from_camera[-1].T
+            )
             shift[:3, 3] = now_m - shift[:3, :3] @ was_m
             self.world_from_map = shift @ self.world_from_map
             sigma = np.hypot(stored.sigma, _AGEING_SIGMA)
@@ -75,9 +77,15 @@ class LandmarkMap:
         ratios = (patches.inverse_depth * seen[:, 2])[patches.gap < 0.05]
         return -float(np.log(np.median(ratios))) if len(ratios) >= 50 else 0.0
 
-    def in_view(self, followed: Ints, camera: Camera, position_m: Floats, world_from_camera: Floats) -> Landmarks:
-        landmarks = Landmarks(self._stored.position_m, self._stored.sigma, np.isin(self._stored.ids, followed))
-        return landmarks[near_view(landmarks, camera, position_m, world_from_camera)][-_MOST_IN_VIEW:]
+    def in_view(
+        self, followed: Ints, camera: Camera, position_m: Floats, world_from_camera: Floats
+    ) -> Landmarks:
+        landmarks = Landmarks(
+            self._stored.position_m, self._stored.sigma, np.isin(self._stored.ids, followed)
+        )
+        return landmarks[near_view(landmarks, camera, position_m, world_from_camera)][
+            -_MOST_IN_VIEW:
+        ]
 
 
 def trustworthy(solution: Solution) -> Bools:
@@ -88,12 +96,16 @@ def _fits(solution: Solution) -> Bools:
     return solution.depths.error_px < max(4 * solution.error_px, 1.0)
 
 
-def near_view(landmarks: Landmarks, camera: Camera, position_m: Floats, world_from_camera: Floats) -> Bools:
+def near_view(
+    landmarks: Landmarks, camera: Camera, position_m: Floats, world_from_camera: Floats
+) -> Bools:
     x, y, z = ((landmarks.position_m - position_m) @ world_from_camera).T
     reach = z * _VIEW_MARGIN * (3 if camera.fisheye else 1) / 2
-    inside = (np.abs(x) < reach * camera.width / camera.fx) & (np.abs(y) < reach * camera.height / camera.fy)
-    return np.asarray(inside & (z > 0.3))
+    inside = (np.abs(x) < reach * camera.width / camera.fx) & (
+        np.abs(y) < reach * camera.height / camera.fy
+    )
+    return inside & (z > 0.3)
 
 
 def transformed(similarity: Floats, points: Floats) -> Floats:
-    return np.asarray(points @ similarity[:3, :3].T + similarity[:3, 3])
+    return points @ similarity[:3, :3].T + similarity[:3, 3]

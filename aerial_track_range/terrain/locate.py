@@ -1,12 +1,14 @@
 """Finds the pose of a frame between keyframes, from the last keyframe's features."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from aerial_track_range.arrays import Floats
 from aerial_track_range.terrain import reprojection
-from aerial_track_range.terrain.adjustment import LEAST_GOOD
+from aerial_track_range.terrain.adjustment import LEAST_GOOD, Solution
+from aerial_track_range.terrain.calibration import lens_of
+from aerial_track_range.terrain.landmark_map import trustworthy
 from aerial_track_range.terrain.reprojection import View
 from aerial_track_range.terrain.state import Landmarks
 
@@ -24,6 +26,20 @@ class Reference:
     world_from_camera: Floats
     inverse_depth: Floats
     noise: Floats
+    usual_depth_m: float
+
+    @classmethod
+    def newest(cls, solution: Solution, view: View) -> "Reference":
+        """`view` is that of the solution's last keyframe."""
+        depths, poses = solution.depths[trustworthy(solution)], solution.poses
+        live = depths[depths.host == len(poses) - 1]
+        usual = float(np.median((live if len(live) > 10 else depths).inverse_depth))
+        inverse_depth, noise = np.full((2, len(view.ids)), usual)
+        rows = np.searchsorted(view.ids, live.ids)
+        inverse_depth[rows], noise[rows] = live.inverse_depth, live.noise
+        view = replace(view, rays=lens_of(solution.calibration).corrected(view.rays))
+        pose = poses.position_m[-1], poses.world_from_camera[-1]
+        return cls(view, *pose, inverse_depth, noise, 1 / usual)
 
 
 @dataclass(frozen=True)
@@ -79,4 +95,10 @@ def locate(
     fresh = (noise > rho / 2) & (sigma < 0.08) & (squared < 0.5)
     points_m = reference.position_m + world_rays[fresh] / found[fresh, None]
     error_px = float(np.sqrt(np.median(squared)))
-    return Location(position_m + reference.position_m, attitude, error_px, zoom, Landmarks(points_m, sigma[fresh], fresh[fresh]))
+    return Location(
+        position_m + reference.position_m,
+        attitude,
+        error_px,
+        zoom,
+        Landmarks(points_m, sigma[fresh], fresh[fresh]),
+    )

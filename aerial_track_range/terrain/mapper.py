@@ -4,8 +4,7 @@ import numpy as np
 
 from aerial_track_range.flags import NONE, Flag
 from aerial_track_range.frame import NS, Sensors
-from aerial_track_range.geometry.camera import Camera
-from aerial_track_range.geometry.navigation import CameraPoses, Navigation
+from aerial_track_range.geometry.navigation import Navigation
 from aerial_track_range.motion.features import Features
 from aerial_track_range.settings import Settings
 from aerial_track_range.terrain import report
@@ -19,41 +18,40 @@ class TerrainMapper:
 
     def __init__(self, settings: Settings) -> None:
         self.navigation = Navigation(settings.navigation)
-        self._resets = self._last_ns = 0
-        self._odometry = VisualOdometry(self.navigation)
+        self._odometry: VisualOdometry | None = None
+        self._resets = self._last_ns = self._late_ns = 0
         self._ground_up_m = np.nan
 
     @property
     def keyframe_stamps(self) -> set[int]:
-        keyframes = self._odometry.keyframes
+        keyframes = self._odometry.keyframes if self._odometry else None
         return set(keyframes.stamp_ns.tolist()) if keyframes else set()
 
-    def _reset(self) -> None:
-        """Forgets all that the images showed. Navigation notices a restarted clock by itself."""
-        self._resets += self._odometry.restarts + 1
-        self._odometry = VisualOdometry(self.navigation)
-        self._ground_up_m = np.nan
-
     def update(self, stamp_ns: int, features: Features, sensors: Sensors) -> TerrainState:
-        if stamp_ns < self._last_ns:
-            self._reset()
+        if stamp_ns < self._last_ns and self._odometry:
+            # Time has started again. Navigation notices that by itself.
+            self._resets += self._odometry.restarts + 1
+            self._odometry, self._late_ns, self._ground_up_m = None, 0, np.nan
         self._last_ns = stamp_ns
-        navigation, odometry, camera = self.navigation, self._odometry, sensors.camera
+        navigation, camera = self.navigation, sensors.camera
         navigation.advance(stamp_ns, sensors)
-        exposed_ns = stamp_ns - round(odometry.calibration.value[CLOCK] * NS)
-        told = navigation.camera_poses(np.array([exposed_ns]))
+        told = navigation.camera_poses(np.array([stamp_ns - self._late_ns]))
         if camera is None or told is None or not told.known[0]:
-            return TerrainState(self._missing(camera, told), camera, resets=self._resets + odometry.restarts)
+            missing = NONE if told and told.known[0] else Flag.NO_NAVIGATION
+            if navigation.heard:
+                missing = navigation.unmounted or missing
+            return TerrainState(missing | (NONE if camera else Flag.NO_CAMERA), camera)
 
-        position_m, attitude = odometry.update(report.view_of(stamp_ns, features, camera), told, camera)
-        calibration = odometry.calibration
-        landmarks = odometry.landmarks(features.ids, camera, position_m, attitude)
+        self._odometry = odometry = self._odometry or VisualOdometry(navigation, camera)
+        pose = odometry.update(report.view_of(stamp_ns, features, camera), told, camera)
+        calibration, landmarks = odometry.calibration, odometry.landmarks(features.ids, pose)
+        self._late_ns = round(calibration.value[CLOCK] * NS)
         if len(landmarks) > 20 and odometry.scale_sigma < 0.1:
             self._ground_up_m = float(np.quantile(landmarks.position_m[::4, 2], 0.3))
         return TerrainState(
             odometry.flags,
             camera,
-            report.viewpoint(position_m, attitude, calibration.covariance, navigation.grade),
+            report.viewpoint(*pose, calibration.covariance, navigation.grade),
             calibration.lens,
             landmarks,
             odometry.scale_sigma,
@@ -63,13 +61,6 @@ class TerrainMapper:
             self._resets + odometry.restarts,
             navigation.anchor,
             self._ground_up_m,
-            navigation.echo(exposed_ns),
+            navigation.echo(stamp_ns - self._late_ns),
             odometry.keyframes,
         )
-
-    def _missing(self, camera: Camera | None, told: CameraPoses | None) -> Flag:
-        flags = Flag.NO_CAMERA if camera is None else NONE
-        if not self.navigation.heard:
-            return flags | Flag.NO_NAVIGATION
-        lost = told is None or not told.known[0]
-        return flags | (self.navigation.unmounted or (Flag.NO_NAVIGATION if lost else NONE))

@@ -68,10 +68,14 @@ class NavigationPrior:
     ) -> tuple[Floats, Floats, Misfit]:
         """Gauss-Newton matrix and gradient over twists about `origin_m`, then the calibration."""
         count = len(position_m)
-        told = self.poses.moved_to(self.poses.stamp_ns - round((calibration[CLOCK] - self._clock_s) * NS))
+        told = self.poses.moved_to(
+            self.poses.stamp_ns - round((calibration[CLOCK] - self._clock_s) * NS)
+        )
         told_m, velocity = told.position_m - origin_m, told.velocity_mps.copy()
         attitude = corrected_attitude(told.world_from_camera, calibration)
-        turn_rate = rotations.rotate(attitude @ told.world_from_camera.transpose(0, 2, 1), told.turn_rate)
+        turn_rate = rotations.rotate(
+            attitude @ told.world_from_camera.transpose(0, 2, 1), told.turn_rate
+        )
         covariance = self._position.copy()
         for members in self._other_epochs:
             # Their frame is arbitrary, so lay it over the estimate before linearising.
@@ -82,8 +86,12 @@ class NavigationPrior:
             swing = np.zeros((count, 3))
             swing[members] = _FREE_ANGLE * np.cross(rotations.UP, ours)
             covariance += np.outer(swing, swing)
-            off = Rotation.from_matrix(world_from_camera[members] @ attitude[members].transpose(0, 2, 1))
-            attitude[members] = rotations.exp(off.mean().as_rotvec() * rotations.UP) @ attitude[members]
+            off = Rotation.from_matrix(
+                world_from_camera[members] @ attitude[members].transpose(0, 2, 1)
+            )
+            attitude[members] = (
+                rotations.exp(off.mean().as_rotvec() * rotations.UP) @ attitude[members]
+            )
 
         own = np.arange(count)
         by_twist = np.zeros((2, count, 3, count, 6))
@@ -93,7 +101,9 @@ class NavigationPrior:
         by_calibration[..., CLOCK] = velocity, turn_rate
         by_calibration[1, ..., MOUNT] = -attitude
         by_calibration[1, ..., TILT.start : YAW + 1] = -np.eye(3)
-        jacobians = np.concatenate([by_twist.reshape(2, 3 * count, -1), by_calibration.reshape(2, 3 * count, -1)], 2)
+        jacobians = np.concatenate(
+            [by_twist.reshape(2, 3 * count, -1), by_calibration.reshape(2, 3 * count, -1)], 2
+        )
         errors = position_m - told_m, rotations.log(world_from_camera @ attitude.transpose(0, 2, 1))
         weights = np.linalg.inv(covariance), self._attitude_weight
 
@@ -111,7 +121,7 @@ class NavigationPrior:
 def drift_variance(grade: Grade, seconds: Floats) -> Floats:
     """Of position on one axis: the integral of a first-order Gauss-Markov velocity error."""
     x = seconds / _VELOCITY_MEMORY_S
-    return np.asarray(2 * (grade.velocity_mps * _VELOCITY_MEMORY_S) ** 2 * (x + np.expm1(-x)))
+    return 2 * (grade.velocity_mps * _VELOCITY_MEMORY_S) ** 2 * (x + np.expm1(-x))
 
 
 def _yaw(sine: float, cosine: float) -> Floats:

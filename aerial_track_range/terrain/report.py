@@ -36,7 +36,9 @@ def honest(solution: Solution) -> Solution:
     return replace(solution, scale_sigma=solution.scale_sigma * factor)
 
 
-def viewpoint(position_m: Floats, world_from_camera: Floats, covariance: Floats, grade: Grade) -> Viewpoint:
+def viewpoint(
+    position_m: Floats, world_from_camera: Floats, covariance: Floats, grade: Grade
+) -> Viewpoint:
     """`covariance` is the calibration's."""
     to_world = np.hstack([world_from_camera, np.eye(3)])
     angles = slice(MOUNT.start, YAW + 1)

@@ -61,4 +61,4 @@ def moved(position_m: Floats, world_from_camera: Floats, twist: Floats) -> tuple
 
 def cauchy_weights(squared_px: Floats) -> Floats:
     """Wide while everything is far off, and tight once most features fit."""
-    return np.asarray(1 / (1 + squared_px / max(0.2, 5 * float(np.median(squared_px)))))
+    return 1 / (1 + squared_px / max(0.2, 5 * float(np.median(squared_px))))

@@ -18,7 +18,9 @@ class Lens:
     radial: float = 0.0
 
     def corrected(self, rays: Floats) -> Floats:
-        gain = np.exp(-self.log_focal) * (1 + self.radial * (rays[..., :2] ** 2).sum(-1, keepdims=True))
+        gain = np.exp(-self.log_focal) * (
+            1 + self.radial * (rays[..., :2] ** 2).sum(-1, keepdims=True)
+        )
         return np.concatenate([rays[..., :2] * gain, rays[..., 2:]], axis=-1)
 
     def uncorrected(self, points: Floats) -> Floats:

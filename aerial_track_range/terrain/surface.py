@@ -14,10 +14,26 @@ from aerial_track_range.geometry.rotations import unit
 from aerial_track_range.terrain.state import Landmarks, Viewpoint
 
 NEIGHBOURS = 14
-_TRIPLES = np.array([
-    (0, 1, 2), (0, 1, 3), (0, 2, 4), (1, 2, 5), (0, 3, 5), (1, 3, 4), (2, 3, 6), (0, 4, 6),
-    (1, 6, 7), (4, 5, 7), (2, 7, 8), (0, 8, 9), (3, 9, 10), (5, 8, 11), (6, 10, 12), (7, 11, 13),
-])
+_TRIPLES = np.array(
+    [
+        (0, 1, 2),
+        (0, 1, 3),
+        (0, 2, 4),
+        (1, 2, 5),
+        (0, 3, 5),
+        (1, 3, 4),
+        (2, 3, 6),
+        (0, 4, 6),
+        (1, 6, 7),
+        (4, 5, 7),
+        (2, 7, 8),
+        (0, 8, 9),
+        (3, 9, 10),
+        (5, 8, 11),
+        (6, 10, 12),
+        (7, 11, 13),
+    ]
+)
 _LEVEL_TRIES = 6
 _CELL = 0.08
 # Relative departure of natural ground from a plane, for each radian between two rays.
@@ -31,8 +47,8 @@ class Patches(Rows):
     """A plane for each query, as n with n.X = 1 in camera axes, and how well it is known.
 
     `sigma` is the relative error in depth. `edge` is the chance that the ray meets a surface 10%
-    nearer or farther instead. `gap` is the angle to the nearest landmarks in sight. `span` holds the least
-    and greatest inverse depth nearby, as ratios to the plane's.
+    nearer or farther instead. `gap` is the angle to the nearest landmarks in sight. `span` holds
+    the least and greatest inverse depth nearby, as ratios to the plane's.
     """
 
     plane: Floats
@@ -56,7 +72,9 @@ class Surface:
         self._up = viewpoint.world_from_camera[2]
         self._tree = cKDTree(self._xy, balanced_tree=False, compact_nodes=False)
 
-    def at(self, rays: Floats, ground: bool = False, expected: tuple[Floats, Floats] | None = None) -> Patches:
+    def at(
+        self, rays: Floats, ground: bool = False, expected: tuple[Floats, Floats] | None = None
+    ) -> Patches:
         """`ground` asks for what an object stands on: not steep, and with nothing below it.
 
         `expected` is a rough depth and its relative sigma, which helps to choose between planes.
@@ -67,7 +85,9 @@ class Surface:
         basis = np.dstack([np.ones_like(rho), offset])
         sine = (-(unit(rays) @ self._up))[:, None].clip(0.12)
         noise = np.hypot(self._sigma[near] * rho, _ROUGHNESS * apart / sine) + 1e-3
-        closeness = np.where(self._in_sight[near], 1, 0.5) / (apart**2 + 0.5 * apart[:, 2:3] ** 2 + 1e-8)
+        closeness = np.where(self._in_sight[near], 1, 0.5) / (
+            apart**2 + 0.5 * apart[:, 2:3] ** 2 + 1e-8
+        )
         closeness /= closeness.sum(axis=1, keepdims=True)
 
         tries = self._tries(rays, basis, rho)
@@ -79,7 +99,10 @@ class Surface:
         upright = -unit(_planes(tries, rays[:, None])) @ self._up
         merit += 0.1 * upright - (0.7 * (upright < _STEEPEST_GROUND) if ground else 0)
         if expected is not None:
-            off = np.log(tries[..., 0].clip(1e-3) * usual * expected[0][:, None]) / expected[1][:, None]
+            off = (
+                np.log(tries[..., 0].clip(1e-3) * usual * expected[0][:, None])
+                / expected[1][:, None]
+            )
             merit -= 0.12 * np.log1p(np.nan_to_num(off) ** 2 / 2)
         fit = tries[np.arange(len(rays)), merit.argmax(axis=1)]
 
@@ -101,14 +124,18 @@ class Surface:
         ratio = 1 + miss / centre[:, None]
         span = np.column_stack([ratio.min(axis=1), ratio.max(axis=1)])
         edge = (doubt * (excess > 0.1)).sum(axis=1)
-        gap = np.sort(np.where(self._in_sight[near], apart, 1.3 * apart[:, -1:]), axis=1)[:, :2].mean(axis=1)
+        gap = np.sort(np.where(self._in_sight[near], apart, 1.3 * apart[:, -1:]), axis=1)[
+            :, :2
+        ].mean(axis=1)
         return Patches(_planes(fit, rays) * usual, centre * usual[:, 0], sigma, edge, gap, span)
 
     def _tries(self, rays: Floats, basis: Floats, rho: Floats) -> Floats:
         """Planes through three landmarks, and level planes through one."""
         corners = basis[:, _TRIPLES]
         square = corners.swapaxes(2, 3)
-        through = np.linalg.solve(square @ corners + np.diag([0, 1e-9, 1e-9]), square @ rho[:, _TRIPLES, None])
+        through = np.linalg.solve(
+            square @ corners + np.diag([0, 1e-9, 1e-9]), square @ rho[:, _TRIPLES, None]
+        )
         level = np.column_stack([rays @ self._up, np.tile(self._up[:2], (len(rays), 1))])
         drop = (basis[:, :_LEVEL_TRIES] @ level[..., None]).clip(max=-0.02)
         return np.hstack([through[..., 0], level[:, None] * rho[:, :_LEVEL_TRIES, None] / drop])
@@ -120,7 +147,7 @@ def _not_outclassed(xy: Floats, sigma: Floats) -> Bools:
     best = np.full((64, 64), np.inf)
     np.minimum.at(best, (row, column), sigma)
     kept = sigma < 4 * best[row, column] + 0.015
-    return np.asarray(kept | (kept.sum() < NEIGHBOURS))
+    return kept | (kept.sum() < NEIGHBOURS)
 
 
 def _planes(fits: Floats, rays: Floats) -> Floats:

@@ -52,16 +52,29 @@ class PhotoSurvey:
         pose, camera, mount = tagged_pose(sensors), sensors.camera, sensors.mount
         self._turns[number] = []
         if pose is None or camera is None or mount is None:
-            flags = (NONE if camera else Flag.NO_CAMERA) | (NONE if pose and mount else Flag.NO_NAVIGATION)
+            flags = (NONE if camera else Flag.NO_CAMERA) | (
+                NONE if pose and mount else Flag.NO_NAVIGATION
+            )
             self._photos[number] = TerrainState(flags, camera)
             return
         fixes = (each for each in sensors.readings if isinstance(each, Fix))
-        anchors = (Anchor((f.latitude_deg, f.longitude_deg, f.altitude_m), pose.position_m, f.datum) for f in fixes)
+        anchors = (
+            Anchor((f.latitude_deg, f.longitude_deg, f.altitude_m), pose.position_m, f.datum)
+            for f in fixes
+        )
         attitude = rotations.from_quaternion(pose.quaternion_xyzw) @ mount.body_from_camera
-        shot = _Shot(report.view_of(stamp_ns, features, camera), camera, pose.position_m, attitude, next(anchors, None))
+        shot = _Shot(
+            report.view_of(stamp_ns, features, camera),
+            camera,
+            pose.position_m,
+            attitude,
+            next(anchors, None),
+        )
         for other, earlier in self._shots().items():
             attitudes = np.stack([earlier.world_from_camera, attitude])
-            turns = heading_errors(earlier.view, shot.view, attitudes, shot.position_m - earlier.position_m)
+            turns = heading_errors(
+                earlier.view, shot.view, attitudes, shot.position_m - earlier.position_m
+            )
             if turns is not None:
                 self._turns[other].append(turns[0])
                 self._turns[number].append(turns[1])
@@ -87,13 +100,17 @@ class PhotoSurvey:
         if solution is None or solution.scale_sigma > report.WORST_SCALE_SIGMA:
             # Nothing has checked the heading, which is sometimes logged the wrong way round.
             flags = Flag.SHORT_BASELINE | Flag.NAVIGATION_MISMATCH
-            view = report.viewpoint(own.position_m, self._attitude(number)[0], calibration.covariance, self._grade)
+            view = report.viewpoint(
+                own.position_m, self._attitude(number)[0], calibration.covariance, self._grade
+            )
             return TerrainState(flags, own.camera, view, focal_sigma=focal, anchor=own.anchor)
 
         index, depths = numbers.index(number), solution.depths[trustworthy(solution)]
         pose = solution.poses.position_m[index], solution.poses.world_from_camera[index]
         landmarks = Landmarks(depths.position_m, depths.sigma, np.isin(depths.ids, own.view.ids))
-        landmarks = landmarks[(landmarks.in_sight | (depths.views > 2)) & near_view(landmarks, own.camera, *pose)]
+        landmarks = landmarks[
+            (landmarks.in_sight | (depths.views > 2)) & near_view(landmarks, own.camera, *pose)
+        ]
         return TerrainState(
             NONE if report.agrees(solution) else Flag.NAVIGATION_MISMATCH,
             own.camera,
@@ -115,7 +132,11 @@ class PhotoSurvey:
         linked = [number]
         for reached in linked:
             ids = shots[reached].view.ids
-            linked += [n for n, s in shots.items() if n not in linked and np.isin(s.view.ids, ids).sum() >= LEAST_GOOD]  # noqa: B909
+            linked += [
+                n
+                for n, s in shots.items()
+                if n not in linked and np.isin(s.view.ids, ids).sum() >= LEAST_GOOD
+            ]
         return sorted(linked)
 
     def _attitude(self, number: int) -> tuple[Floats, float]:
@@ -127,10 +148,18 @@ class PhotoSurvey:
             return attitude, float(_YAW_SIGMA)
         return rotations.exp(turn * rotations.UP) @ attitude, float(_MENDED_YAW_SIGMA)
 
-    def _adjust(self, numbers: list[int], anchor: int, calibration: tuple[Floats, Floats]) -> Solution | None:
+    def _adjust(
+        self, numbers: list[int], anchor: int, calibration: tuple[Floats, Floats]
+    ) -> Solution | None:
         shots, count = [self._shots()[n] for n in numbers], len(numbers)
-        attitudes, yaw_sigma = (np.array(column) for column in zip(*map(self._attitude, numbers), strict=True))
-        start = Poses(np.array([s.view.stamp_ns for s in shots]), np.array([s.position_m for s in shots]), attitudes)
+        attitudes, yaw_sigma = (
+            np.array(column) for column in zip(*map(self._attitude, numbers), strict=True)
+        )
+        start = Poses(
+            np.array([s.view.stamp_ns for s in shots]),
+            np.array([s.position_m for s in shots]),
+            attitudes,
+        )
         told = CameraPoses(
             start.stamp_ns,
             start.position_m,
@@ -142,8 +171,12 @@ class PhotoSurvey:
             np.zeros(count, int),
             np.ones(count, bool),
         )
-        prior = NavigationPrior(told, 0.0, self._grade, calibration, numbers.index(anchor), yaw_sigma=yaw_sigma)
-        solution = adjust([s.view for s in shots], start, np.zeros(len(calibration[1])), prior, most_steps=25)
+        prior = NavigationPrior(
+            told, 0.0, self._grade, calibration, numbers.index(anchor), yaw_sigma=yaw_sigma
+        )
+        solution = adjust(
+            [s.view for s in shots], start, np.zeros(len(calibration[1])), prior, most_steps=25
+        )
         return solution and report.honest(solution)
 
 

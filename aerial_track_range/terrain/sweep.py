@@ -46,19 +46,29 @@ class Picture:
 
     def patches(self, centres: Floats, offsets: Floats) -> Floats:
         """Weighted, with the mean taken off; `offsets` broadcast against one centre a patch."""
-        x, y = (centres[..., axis, None].astype(np.float32) + offsets[..., axis].astype(np.float32) for axis in (0, 1))
+        x, y = (
+            centres[..., axis, None].astype(np.float32) + offsets[..., axis].astype(np.float32)
+            for axis in (0, 1)
+        )
         flat = (x.reshape(-1, len(_PATCH)), y.reshape(-1, len(_PATCH)))
-        levels = cv2.remap(self.image, *flat, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE).astype(np.float32)
+        levels = cv2.remap(
+            self.image, *flat, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE
+        ).astype(np.float32)
         share = _FOCUS / _FOCUS.sum()
         return np.asarray((levels - (levels @ share)[:, None]) * np.sqrt(share)).reshape(x.shape)
 
 
-def sweep(state: TerrainState, now: Picture, others: dict[int, Picture], rays: Floats, guess: Patches) -> Patches:
+def sweep(
+    state: TerrainState, now: Picture, others: dict[int, Picture], rays: Floats, guess: Patches
+) -> Patches:
     """`others` are pictures of the state's keyframes, by stamp."""
     if state.keyframes is None or not len(rays):
         return guess
     if len(rays) > _AT_ONCE:
-        first, rest = (sweep(state, now, others, rays[s], guess[s]) for s in np.s_[: len(rays) // 2, len(rays) // 2 :])
+        first, rest = (
+            sweep(state, now, others, rays[s], guess[s])
+            for s in np.s_[: len(rays) // 2, len(rays) // 2 :]
+        )
         return first.joined(rest)
     low = np.log(guess.span[:, 0].clip(0.4, 1)) - 0.08
     high = np.log(guess.span[:, 1].clip(1, 2.5)) + np.clip(0.3 + 4 * guess.gap, 0, 0.8)
@@ -71,13 +81,17 @@ def sweep(state: TerrainState, now: Picture, others: dict[int, Picture], rays: F
 
     size = (_DEPTHS * _FINER, len(rays))
     fit = np.asarray(cv2.resize(fit, size, interpolation=cv2.INTER_CUBIC))
-    steps = low[:, None] + (high - low)[:, None] * ((np.arange(size[0]) + 0.5) / _FINER - 0.5) / (_DEPTHS - 1)
+    steps = low[:, None] + (high - low)[:, None] * ((np.arange(size[0]) + 0.5) / _FINER - 0.5) / (
+        _DEPTHS - 1
+    )
     cell = steps[:, 1:2] - steps[:, :1]
     width = np.maximum(guess.sigma[:, None], cell)
     prior = 0.37 / width / (1 + (steps / width) ** 2 / 3) ** 2 + _ELSEWHERE / (high - low)[:, None]
     chance = prior * np.exp(_EVIDENCE * (fit - fit.max(axis=1, keepdims=True)))
     below = chance.cumsum(axis=1) / chance.sum(axis=1, keepdims=True)
-    least, middle, most = (steps[:, 0] + cell[:, 0] * (below < share).sum(axis=1) for share in (0.05, 0.5, 0.95))
+    least, middle, most = (
+        steps[:, 0] + cell[:, 0] * (below < share).sum(axis=1) for share in (0.05, 0.5, 0.95)
+    )
     sigma = np.maximum(np.maximum(most - middle, middle - least), cell[:, 0]) / 1.645
     astray = (chance * (np.abs(steps - middle[:, None]) > 0.1)).sum(axis=1) / chance.sum(axis=1)
     # A match cannot vouch for a plane that is less sure than the span that was searched.
@@ -88,7 +102,9 @@ def sweep(state: TerrainState, now: Picture, others: dict[int, Picture], rays: F
     textured = np.clip((own**2).sum(axis=1) / (2 * _NOISE_LEVELS) ** 2, 0, 1)
     unseen = np.clip((guess.gap / _USUAL_GAP - 1) * 0.06, 0, 0.25) + 0.1 * textured + guess.edge
     edge = (0.2 * guess.edge + 0.7 * astray + unmatched * unseen).clip(max=1)
-    return replace(guess, inverse_depth=guess.inverse_depth * np.exp(middle), sigma=sigma, edge=edge)
+    return replace(
+        guess, inverse_depth=guess.inverse_depth * np.exp(middle), sigma=sigma, edge=edge
+    )
 
 
 def _partners(state: TerrainState, inverse_depth: float) -> list[tuple[int, Floats, Floats]]:
@@ -105,11 +121,21 @@ def _partners(state: TerrainState, inverse_depth: float) -> list[tuple[int, Floa
                 best = np.abs(np.log(parallax[side] / wanted)).argmin()
                 chosen.add(side[best])
                 side = np.delete(side, best)
-    return [(int(poses.stamp_ns[i]), poses.position_m[i], poses.world_from_camera[i]) for i in sorted(chosen)]
+    return [
+        (int(poses.stamp_ns[i]), poses.position_m[i], poses.world_from_camera[i])
+        for i in sorted(chosen)
+    ]
 
 
 def _match(
-    state: TerrainState, other: Picture, pose: list[Floats], rays: Floats, guess: Patches, steps: Floats, own: Floats, pixel: float
+    state: TerrainState,
+    other: Picture,
+    pose: list[Floats],
+    rays: Floats,
+    guess: Patches,
+    steps: Floats,
+    own: Floats,
+    pixel: float,
 ) -> Floats:
     """How much better than chance each depth explains the patch, as a log ratio."""
     assert state.viewpoint is not None
@@ -130,4 +156,7 @@ def _match(
     fit = -np.log(unlike.clip(0.02, 0.6) / 0.6)
     shown = ((centres > 2) & (centres < np.array(other.image.shape[::-1]) - 3)).all(axis=2)
     # Depths that this view cannot check must not lose to those it can for that reason alone.
-    return np.asarray(np.where(shown, fit, np.where(shown, fit, 0).max(axis=1, keepdims=True).clip(max=0.8)), np.float32)
+    return np.asarray(
+        np.where(shown, fit, np.where(shown, fit, 0).max(axis=1, keepdims=True).clip(max=0.8)),
+        np.float32,
+    )

@@ -1,7 +1,5 @@
 """The keyframes that are adjusted together, and the choice of which to keep."""
 
-from dataclasses import fields
-
 import numpy as np
 
 from aerial_track_range.arrays import Floats
@@ -44,16 +42,25 @@ class Window:
         fresh = navigation.camera_poses(stamps_ns)
         if fresh is not None:
             better = fresh.known & (fresh.attitude_sigma < 2 * self.told.attitude_sigma)
-            for each in fields(fresh):
-                getattr(self.told, each.name)[better] = getattr(fresh, each.name)[better]
+            self.told[better] = fresh[better]
 
-    def least_useful(self) -> int:
-        """Thins older keyframes, since a long window gives a better scale; else the oldest."""
+    def least_useful(self, idle_m: float = 0.0) -> int:
+        """Thins older keyframes, since a long window gives a better scale; else the oldest.
+
+        While the camera moves less than `idle_m`, each keyframe replaces the one before, so
+        that those with parallax stay through a hover.
+        """
+        step_m = np.linalg.norm(self.poses.position_m[-1] - self.poses.position_m[-3])
+        if step_m < idle_m and shared(self.views[-3], self.views[-1]) > 0.3:
+            return len(self) - 2
         time_s = self.seconds
         gaps_s = time_s[2:] - time_s[:-2]
         crowding = gaps_s / (time_s[-1] - time_s[1:-1] + 1)
         for index in np.argsort(crowding[:-3]):
-            if gaps_s[index] < _LONGEST_GAP_S and shared(self.views[index], self.views[index + 2]) > _LEAST_LINK:
+            if (
+                gaps_s[index] < _LONGEST_GAP_S
+                and shared(self.views[index], self.views[index + 2]) > _LEAST_LINK
+            ):
                 return int(index) + 1
         return 0
 

@@ -44,9 +44,19 @@ class BoxFilters(Rows):
         wander = (_RATE_WANDER * size) ** 2 * seconds
         value = self.value + self.rate * seconds
         value[:, 2:] = value[:, 2:].clip(1)
-        spread = 2 * self.covariance + seconds * (self.rate_variance + wander / 3) + (_VALUE_WANDER * size) ** 2
+        spread = (
+            2 * self.covariance
+            + seconds * (self.rate_variance + wander / 3)
+            + (_VALUE_WANDER * size) ** 2
+        )
         covariance = self.covariance + seconds * (self.rate_variance + wander / 2)
-        return BoxFilters(value, self.rate, self.value_variance + seconds * spread, covariance, self.rate_variance + wander)
+        return BoxFilters(
+            value,
+            self.rate,
+            self.value_variance + seconds * spread,
+            covariance,
+            self.rate_variance + wander,
+        )
 
     def carried(self, now_from_before: Floats) -> "BoxFilters":
         """Moved with the ground, as in BoT-SORT's camera-motion compensation."""
@@ -64,11 +74,11 @@ class BoxFilters(Rows):
         weight = 1 / (self.value_variance + _noise(self.value))
         measured = _measured(boxes)
         own = (weight * self.value**2).sum(axis=1, keepdims=True)
-        return np.asarray(own - 2 * (weight * self.value) @ measured.T + weight @ (measured**2).T)
+        return own - 2 * (weight * self.value) @ measured.T + weight @ (measured**2).T
 
     def vagueness(self) -> Floats:
         """The log of how much wider the predicted centre's spread is than a measurement's."""
-        return np.asarray(np.log1p(self.value_variance / _noise(self.value))[:, :2].sum(axis=1))
+        return np.log1p(self.value_variance / _noise(self.value))[:, :2].sum(axis=1)
 
     def correct(self, rows: Ints, boxes: Floats) -> None:
         measured = _measured(boxes)
@@ -91,4 +101,4 @@ def _size(value: Floats) -> Floats:
 
 
 def _noise(value: Floats) -> Floats:
-    return np.asarray((_MEASURED * value[:, [2, 3, 2, 3]]) ** 2 + _LEAST_NOISE_PX**2)
+    return (_MEASURED * value[:, [2, 3, 2, 3]]) ** 2 + _LEAST_NOISE_PX**2

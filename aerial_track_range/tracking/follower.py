@@ -28,4 +28,6 @@ class Follower:
         with self._stopwatch("motion"):
             features = self._flow.update(frame.stamp_ns, frame.image, found.likely_boxes)
         with self._stopwatch("tracking"):
-            return features, self._tracker.update(frame.stamp_ns, found, features.now_from_before, frame.size)
+            return features, self._tracker.update(
+                frame.stamp_ns, found, features.now_from_before, frame.size
+            )

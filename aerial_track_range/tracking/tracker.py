@@ -31,6 +31,11 @@ class _Lives(Rows):
     scores: Floats
     votes: Floats
 
+    @classmethod
+    def blank(cls, count: int, classes: int) -> "_Lives":
+        ids, hits, seen_ns = np.zeros((3, count), np.int64)
+        return cls(ids, hits, seen_ns, np.zeros(count), np.zeros((count, classes)))
+
 
 class Tracker:
     """In video an object gets its id when seen twice running; in `photos`, at once."""
@@ -39,12 +44,16 @@ class Tracker:
         self._strong_score, self._memory_ns = settings.track_score, settings.track_memory_s * NS
         self._photos = photos
         self._filters = BoxFilters.started(np.zeros((0, 4)))
-        self._lives = _Lives(*np.zeros((3, 0), np.int64), np.zeros(0), np.zeros((0, 0)))
+        self._lives = _Lives.blank(0, 0)
         self._classes: list[str] = []
         self._stamp_ns = self._last_id = 0
 
     def update(
-        self, stamp_ns: int, found: Detections, now_from_before: Floats | None, size: tuple[int, int]
+        self,
+        stamp_ns: int,
+        found: Detections,
+        now_from_before: Floats | None,
+        size: tuple[int, int],
     ) -> Tracks:
         """`size` is the image's width and height."""
         if self._photos:  # only what stands still can be followed across seconds
@@ -63,10 +72,12 @@ class Tracker:
         unclaimed = np.ones(len(found), bool)
         unclaimed[columns] = False
         new = np.flatnonzero(unclaimed & (found.scores >= self._strong_score))
-        rows, columns = np.append(rows, len(self._lives) + np.arange(len(new))), np.append(columns, new)
-        blank = _Lives(*np.zeros((3, len(new)), np.int64), np.zeros(len(new)), np.zeros((len(new), len(self._classes))))
+        rows, columns = (
+            np.append(rows, len(self._lives) + np.arange(len(new))),
+            np.append(columns, new),
+        )
         self._filters = self._filters.joined(BoxFilters.started(found.boxes[new]))
-        self._lives = lives = self._lives.joined(blank)
+        self._lives = lives = self._lives.joined(_Lives.blank(len(new), len(self._classes)))
         lives.hits[rows] += 1
         lives.seen_ns[rows], lives.scores[rows] = stamp_ns, found.scores[columns]
         lives.votes[rows, kinds[columns]] += found.scores[columns] + 1e-6
@@ -89,7 +100,9 @@ class Tracker:
         names, which = np.unique(classes, return_inverse=True)
         if unseen := [name for name in names.tolist() if name not in self._classes]:
             self._classes += unseen
-            self._lives = replace(self._lives, votes=np.pad(self._lives.votes, ((0, 0), (0, len(unseen)))))
+            self._lives = replace(
+                self._lives, votes=np.pad(self._lives.votes, ((0, 0), (0, len(unseen))))
+            )
         return np.array([self._classes.index(name) for name in names], int)[which]
 
     def _associate(self, found: Detections, kinds: Ints) -> tuple[Ints, Ints]:
@@ -120,7 +133,7 @@ class Tracker:
         return np.append(matches[0][0], matches[1][0]), np.append(matches[0][1], matches[1][1])
 
     def _present(self, boxes: Floats, size: tuple[int, int]) -> Tracks:
-        """An unseen object is probably still there if it was seen lately, often, and in the image."""
+        """An unseen object is probably still there if seen lately and often, and in the image."""
         lives = self._lives
         if not len(lives):
             return Tracks.none()
@@ -130,5 +143,7 @@ class Tracker:
         likely = (unseen_s <= _COAST_S) & (lives.hits >= 4) & whole & (not self._photos)
         classes = np.array(self._classes)[lives.votes.argmax(axis=1)]
         tracks = Tracks(lives.ids, inside, lives.scores, classes, unseen_s > 0)
-        shown = np.flatnonzero((lives.ids > 0) & ((unseen_s == 0) | likely) & (box_math.areas(inside) > 0))
+        shown = np.flatnonzero(
+            (lives.ids > 0) & ((unseen_s == 0) | likely) & (box_math.areas(inside) > 0)
+        )
         return tracks[shown[lives.ids[shown].argsort()]]

@@ -19,4 +19,6 @@ class Tracks(Rows):
 
     @classmethod
     def none(cls) -> "Tracks":
-        return cls(np.zeros(0, int), np.zeros((0, 4)), np.zeros(0), np.zeros(0, str), np.zeros(0, bool))
+        return cls(
+            np.zeros(0, int), np.zeros((0, 4)), np.zeros(0), np.zeros(0, str), np.zeros(0, bool)
+        )

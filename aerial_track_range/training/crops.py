@@ -99,7 +99,9 @@ def _litter(image: Image, boxes: Floats, rng: np.random.Generator) -> None:
         angles = np.sort(rng.uniform(0, 2 * np.pi, 9))
         outline = np.column_stack([np.cos(angles), np.sin(angles)]) * rng.uniform(0.6, 1.3, (9, 1))
         outline *= size * np.exp(rng.normal(0, 0.25, 2))
-        x1, y1, x2, y2 = region = np.r_[centre - 2.5 * size, centre + 2.5 * size].clip(0, SIDE_PX).astype(int)
+        x1, y1, x2, y2 = region = (
+            np.r_[centre - 2.5 * size, centre + 2.5 * size].clip(0, SIDE_PX).astype(int)
+        )
         if box_math.shared_area(region, boxes).any():
             continue
         patch = image[y1:y2, x1:x2]
@@ -107,7 +109,9 @@ def _litter(image: Image, boxes: Floats, rng: np.random.Generator) -> None:
         stone = rng.uniform(60, 230) * rng.uniform(0.88, 1.08, 3) * grain
         for shift, paint in ((shadow * size, 0.3 * patch), (0, stone)):
             corners = ((outline + centre + shift - (x1, y1)) * 16).astype(np.int32)
-            cover = cv2.fillPoly(np.zeros(patch.shape, np.uint8), [corners], (255,) * 3, cv2.LINE_AA, 4)
+            cover = cv2.fillPoly(
+                np.zeros(patch.shape, np.uint8), [corners], (255,) * 3, cv2.LINE_AA, 4
+            )
             patch[:] = (patch + (paint - patch) * (cover / 255)).clip(0, 255)
 
 

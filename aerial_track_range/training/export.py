@@ -45,7 +45,10 @@ def export(network: Network, source: CropSource, path: Path) -> None:
             opset_version=17,
             dynamo=False,
         )
-        exactly_bytes = {"scale": np.array(1 / 255, np.float32), "zero_point": np.array(0, np.uint8)}
+        exactly_bytes = {
+            "scale": np.array(1 / 255, np.float32),
+            "zero_point": np.array(0, np.uint8),
+        }
         quantization.quantize_static(
             exact,
             path,
@@ -56,8 +59,6 @@ def export(network: Network, source: CropSource, path: Path) -> None:
             activation_type=quantization.QuantType.QUInt8,
             calibrate_method=quantization.CalibrationMethod.MinMax,
             extra_options={
-                "CalibMovingAverage": True,
-                "CalibMovingAverageConstant": 0.05,
                 "TensorQuantOverrides": {"unit": [exactly_bytes]},
             },
         )

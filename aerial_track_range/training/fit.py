@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
+from torch.optim.swa_utils import AveragedModel
 
 from aerial_track_range.training.crops import CropSource
 from aerial_track_range.training.loss import losses, targets
@@ -22,6 +22,13 @@ _SAVE_EVERY = 250
 _log = logging.getLogger(__name__)
 
 
+def _recent_mean(
+    mean: torch.Tensor, value: torch.Tensor, count: torch.Tensor | int
+) -> torch.Tensor:
+    """Over the last tenth of a short run, and about 200 steps of a long one."""
+    return mean + (value - mean) * max(0.02, 10 / (10 + int(count)))
+
+
 def fit(source: CropSource, checkpoint: Path, steps: int, pretrained: bool = True) -> Network:
     """Train until `steps`, going on from `checkpoint` where it exists; give the averaged net."""
     torch.manual_seed(0)
@@ -29,7 +36,7 @@ def fit(source: CropSource, checkpoint: Path, steps: int, pretrained: bool = Tru
     if pretrained and not checkpoint.exists():
         load_backbone(network)
     network = network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
-    average = AveragedModel(network, multi_avg_fn=get_ema_multi_avg_fn(0.98), use_buffers=True)
+    average = AveragedModel(network, avg_fn=_recent_mean, use_buffers=True)
     # Where the processor lacks bfloat16, PyTorch emulates it slowly.
     half_precision = torch.cpu._is_avx512_bf16_supported()
     named = dict(network.named_parameters())
