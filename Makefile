@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+CORE := --ignore test/ros --numprocesses 2 --dist loadfile
 
 .PHONY: demo test lint test-core test-ros
 
@@ -15,11 +16,12 @@ lint: .venv/installed-dev
 
 # The newest NumPy and OpenCV.
 test-core: .venv/installed-dev
-	$(BIN)/pytest --ignore test/ros
+	$(BIN)/pytest $(CORE)
 
 # The nodes, and the core again on the NumPy 1 and OpenCV 4 that ROS 2 installs.
 test-ros:
-	scripts/with-ros scripts/on-loopback pytest --ignore test/test_install.py
+	scripts/with-ros scripts/on-loopback pytest test/ros
+	scripts/with-ros pytest $(CORE) --ignore test/test_install.py
 
 .venv/installed: setup.cfg
 	$(PYTHON) -m venv .venv

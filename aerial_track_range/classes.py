@@ -8,11 +8,16 @@ from aerial_track_range.errors import InputError
 
 @dataclass(frozen=True)
 class Body:
-    """A solid of one usual size, and its share of its class. Height 0 means only width is known."""
+    """A solid of one usual size. Height 0 means that only its width is known.
+
+    `roof` is the share of a vehicle's length that is at full height, and `share` is how much of
+    its class has this body.
+    """
 
     length_m: float
     width_m: float
     height_m: float
+    roof: float = 0.7
     share: float = 1.0
 
 
@@ -30,8 +35,8 @@ class ObjectClass:
         return sum(body.height_m * body.share for body in self.bodies)
 
 
-_SALOON, _SUV, _PICKUP = (4.4, 1.8, 1.46), (4.6, 1.87, 1.68), (5.4, 1.95, 1.83)
-_VAN, _TRUCK = (5.2, 2.0, 2.1), (7.8, 2.45, 3.1)
+_SALOON, _SUV, _PICKUP = (4.4, 1.8, 1.46, 0.35), (4.6, 1.87, 1.68, 0.5), (5.4, 1.95, 1.83, 0.3)
+_VAN, _TRUCK = (5.2, 2.0, 2.1, 0.75), (7.8, 2.45, 3.1, 0.8)
 
 # A detector's label is only evidence of the body: what it calls a van is often a large car.
 CLASSES = {
@@ -45,7 +50,7 @@ CLASSES = {
     "truck": ObjectClass(
         "vehicle", (Body(*_TRUCK, 0.75), Body(*_PICKUP, 0.15), Body(*_VAN, 0.1)), 0.22
     ),
-    "bus": ObjectClass("vehicle", (Body(12.0, 2.55, 3.2, 0.75), Body(*_TRUCK, 0.25)), 0.12),
+    "bus": ObjectClass("vehicle", (Body(12.0, 2.55, 3.2, 1.0, 0.75), Body(*_TRUCK, 0.25)), 0.12),
     "bicycle": ObjectClass("two_wheeler", (Body(1.7, 0.6, 1.1),), 0.2),
     "motorcycle": ObjectClass("two_wheeler", (Body(2.0, 0.8, 1.2),), 0.2),
 }

@@ -53,7 +53,7 @@ class Settings:
     min_score: float = _setting(0.1, float, "Weaker detections are discarded.", span=(0, 1))
 
     track_score: float = _setting(
-        0.45,
+        0.4,
         float,
         "A detection this strong may start a track; weaker ones only continue one.",
         span=(0, 1),

@@ -20,6 +20,7 @@ from aerial_track_range.cli.console import print_scores
 from aerial_track_range.evaluation.comparison import lined_up, per_frame, read_frames
 from aerial_track_range.evaluation.scores import scores
 from aerial_track_range.evaluation.truth import compare
+from aerial_track_range.geometry.boxes import sizes
 from aerial_track_range.recordings.photos import PhotoFolder
 from aerial_track_range.recordings.tables import read_table
 from aerial_track_range.run import Job, run
@@ -64,6 +65,12 @@ def ground_around(cloud, _, found):
     return np.array([[np.quantile(cloud[0][near, 2], 0.2) if near else -np.inf] for near in around])
 
 
+def real_cars(tracks):
+    """The cars are 100 px long or more; smaller boxes are on rocks and benches."""
+    large = sizes(tracks.numbers("x1", "y1", "x2", "y2")).max(axis=1) > 90
+    return np.flatnonzero(np.isin(tracks.text("class"), ("car", "van", "truck")) & large)
+
+
 def beach(flight, out):
     pixels = np.random.default_rng(0).uniform(0, (2000, 1125), (18, 50, 2)).round()
     lines = [f"{frame},{u},{v}" for frame, own in enumerate(pixels, 1) for u, v in own]
@@ -74,10 +81,7 @@ def beach(flight, out):
     cloud = points, cKDTree(points[:, :2])
 
     tracks = read_table(out / "tracks.csv", ("frame",))
-    boxes = tracks.numbers("x1", "y1", "x2", "y2")
-    # The cars are 100 px long or more; smaller boxes are on rocks and benches.
-    large = (boxes[:, 2:] - boxes[:, :2]).max(axis=1) > 90
-    cars = np.flatnonzero(np.isin(tracks.text("class"), ("car", "van", "truck")) & large)
+    cars = real_cars(tracks)
     strips = (tracks.frames()[cars] - 1) // PHOTOS_A_STRIP
     places = tracks.numbers(*GEODETIC, blanks=True)[cars]
     apart = np.hypot(*pymap3d.geodetic2enu(*places.T[:, :, None], *places.T)[:2])
@@ -92,11 +96,11 @@ def beach(flight, out):
     on_pixels = against_survey(out, "points.csv", answered, cloud, top_surface)
     wrong_yaw = (on_pixels.frame > 6) & (on_pixels.frame <= 12)
     found = {"cars": on_cars, "pixels": on_pixels, "pixels, wrong yaw": on_pixels[wrong_yaw]}
-    return {name: scores(compared) for name, compared in found.items()}, cloud
+    return {name: scores(compared) for name, compared in found.items()}
 
 
-def beach_without_telemetry(flight, out, with_telemetry, cloud):
-    """The true scale is the camera's height over the surveyed car park, over the focal length."""
+def beach_without_telemetry(flight, out, with_telemetry):
+    """The true scale is the one that GNSS gives the same photos, at the level of the cars."""
     (out / "photos").mkdir(parents=True)
     for path in sorted((flight / "photos").iterdir()):
         with Image.open(path) as photo:
@@ -113,8 +117,10 @@ def beach_without_telemetry(flight, out, with_telemetry, cloud):
         "vehicles",
     )
     cameras = surveyed(read_frames(with_telemetry), np.arange(18))
+    tracks = read_table(with_telemetry / "tracks.csv", ("frame",))
+    car_park = surveyed(tracks, real_cars(tracks))[:, 2]
     focal_px = next(PhotoFolder(flight / "photos", Settings()).frames()).sensors.camera.fx
-    true = (cameras[:, 2] - np.quantile(cloud[0][:, 2], 0.3)) / focal_px
+    true = (cameras[:, 2] - np.median(car_park)) / focal_px
     for name, rows in (("with a vehicle", found[:, 3] > 0), ("held", found[:, 3] == 0)):
         error = np.abs(found[rows, 0] / true[rows] - 1)
         held = ((found[:, 1] <= true) & (true <= found[:, 2]))[rows]
@@ -131,6 +137,6 @@ if __name__ == "__main__":
     flights = parser.parse_args().flights
     with tempfile.TemporaryDirectory() as folder:
         work = Path(folder)
-        on_beach, survey = beach(flights / "beach", work)
-        beach_without_telemetry(flights / "beach", work / "bare", work / "run", survey)
+        on_beach = beach(flights / "beach", work)
+        beach_without_telemetry(flights / "beach", work / "bare", work / "run")
         print_scores({"forest": forest(flights / "forest_laser", work / "forest"), **on_beach})

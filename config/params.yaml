@@ -23,7 +23,7 @@
     min_score: 0.1
 
     # A detection this strong may start a track; weaker ones only continue one. From 0 to 1.
-    track_score: 0.45
+    track_score: 0.4
 
     # How long an unseen object keeps its id. From 0 to 60.
     track_memory_s: 2.0
@@ -65,8 +65,8 @@
     # 10000.
     # ground_up_m: 0.0
 
-    # Classes to add or resize, each as 'name length width height' in metres, then 'airborne' if
-    # it flies.
+    # Classes to add or resize, each as 'name width' or 'name length width height' in metres, then
+    # 'airborne' if it flies.
     # sizes: ["boat 6.0 2.2 1.5", "glider 7.0 15.0 1.5 airborne"]
 
     # For a camera without calibration, each as 'name constant': a box's width in pixels times the

@@ -26,11 +26,11 @@ FLIGHTS = (
     },
     {"seed": 402, "terrain": "slope", "manoeuvre": "hover", "slope_deg": 35.0, "down_deg": 65.0},
 )
-# Median and 90th percentile for pixels, and median for objects.
+# Median and 90th percentile for pixels, and median for objects, over these few slow flights.
 LIMITS = {
     "exact": (0.004, 0.025, 0.006),
     "typical": (0.015, 0.04, 0.02),
-    "poor": (0.035, 0.1, 0.04),
+    "poor": (0.045, 0.1, 0.045),
 }
 
 

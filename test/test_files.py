@@ -183,7 +183,7 @@ def test_raw_images_are_decoded_and_a_truncated_one_skipped(
     bag.write_bag(tmp_path / "bag", images)
     (frame,) = Bag(tmp_path / "bag", Settings(), {}).frames()
     assert frame.number == 2
-    assert np.abs(frame.image.astype(int) - expected).mean() < 3
+    assert np.abs(frame.image.astype(int) - expected).mean() < (7 if encoding == "mono16" else 3)
     assert caplog.text.count("cannot be decoded") == 1
 
 

@@ -28,11 +28,20 @@ _LABELS = {
 @contextmanager
 def progress(title: str) -> Iterator[Callable[[int, int], None]]:
     """Gives a function of the work done and the total, which may be 0 for unknown."""
-    with Progress(
+    bar = Progress(
         *Progress.get_default_columns(), MofNCompleteColumn(), console=Console(stderr=True)
-    ) as bar:
-        task = bar.add_task(title, total=None)
-        yield lambda done, total: bar.update(task, completed=done, total=total or None)
+    )
+    task = bar.add_task(title, total=None)
+
+    def report(done: int, total: int) -> None:
+        bar.start()  # not before, so that a refusal is the only thing printed
+        bar.update(task, completed=done, total=total or None)
+
+    try:
+        yield report
+    finally:
+        if bar.live.is_started:
+            bar.stop()
 
 
 def print_scores(columns: Mapping[str, Mapping[str, float]]) -> None:

@@ -18,7 +18,7 @@ OUTPUTS = ["centres", "shapes", "kinds"]
 MOST_BOXES = 2000
 # The maps are trained toward a bell, so peaks fall short of 1. This line through the logits makes
 # a score about the chance that its box is right.
-_SCORE_GAIN, _SCORE_BIAS = 2.0, 0.5
+_SCORE_GAIN, _SCORE_BIAS = 2.4, -0.5
 _SAME_OBJECT_OVERLAP = 0.5
 
 

@@ -81,6 +81,8 @@ class FeatureFlow:
 
     def _refill(self, detail: Image, mask: Image, points: Floats) -> Floats:
         """Adds the best corner of each empty cell."""
+        if min(detail.shape) < 4 * _BORDER_PX:
+            return points
         half = cv2.pyrDown(detail)
         cell = max(4, round((half.size / self._wanted) ** 0.5))
         # Scaled to the mean squared gradient in grey levels, along the weaker direction.

@@ -18,10 +18,10 @@ BOX_JITTER = 0.025
 _SHAPE_SIGMA = 0.06
 _BOX_SIGMA_PX = 1.0
 _WIDTH_ONLY_SIGMA = 0.15
-# How the three axes add up to an outline, as a p-norm: 1 for a block, 2 for an ellipsoid.
-_VEHICLE_ROUNDING, _OTHER_ROUNDING = 1.06, 2.0
-# A roof is shorter and narrower than the body, so less than the full height reaches the outline.
-_ROOFLINE = 0.9
+# How length and width add up to a vehicle's outline, as a p-norm: 1 for sharp corners.
+_CORNER_ROUNDING = 1.02
+# Shares of a vehicle's height at which its sides start and end, and of its width in the roof.
+_SILL, _WAIST, _ROOF_WIDTH = 0.08, 0.62, 0.82
 
 
 @dataclass(frozen=True)
@@ -70,10 +70,7 @@ def _fit_class(seen: Sightings, ups: Floats, kind: ObjectClass) -> tuple[Floats,
     )
     # Indices: object, heading, vertical, image axis, then body axis or body.
     shown = np.abs(axes[..., :2, :] - seen.rays[:, None, None, :2, None] * axes[..., 2:, :])
-    bodies = np.array([(body.length_m, body.width_m, body.height_m) for body in kind.bodies])
-    power = _VEHICLE_ROUNDING if kind.group == "vehicle" else _OTHER_ROUNDING
-    bodies[:, 2] *= _ROOFLINE if kind.group == "vehicle" else 1
-    log_extent_m = np.log(shown**power @ bodies.T**power) / power
+    log_extent_m = np.log(_extents_m(shown, kind))
     depths = log_extent_m - np.log(seen.extent)[:, None, None, :, None]
     noise = ((_BOX_SIGMA_PX * seen.pixel[:, None] / seen.extent) ** 2 + _SHAPE_SIGMA**2)[
         :, None, None, :, None
@@ -97,6 +94,22 @@ def _fit_class(seen: Sightings, ups: Floats, kind: ObjectClass) -> tuple[Floats,
         np.sqrt((weight * spread).sum(axis=(1, 3)) + kind.spread**2),
         likelihood / len(_HEADINGS),
     )
+
+
+def _extents_m(shown: Floats, kind: ObjectClass) -> Floats:
+    """Each body's extent, given how much of its length, width and height a direction shows.
+
+    A vehicle is a block with a smaller roof above it; anything else is an ellipsoid.
+    """
+    length, width, height, roof = np.array(
+        [(b.length_m, b.width_m, b.height_m, b.roof) for b in kind.bodies]
+    ).T
+    along, across, up = shown[..., :1] * length, shown[..., 1:2] * width, shown[..., 2:] * height
+    if kind.group != "vehicle":
+        return np.sqrt(along**2 + across**2 + up**2)
+    half = (along**_CORNER_ROUNDING + across**_CORNER_ROUNDING) ** (1 / _CORNER_ROUNDING) / 2
+    top = np.maximum(half + _WAIST * up, (roof * along + _ROOF_WIDTH * across) / 2 + up)
+    return top + half - _SILL * up
 
 
 def level_camera_ups(down_deg: Floats) -> Floats:

@@ -18,9 +18,11 @@ UPS = level_camera_ups(_DOWN_DEG)
 # Straight down is a setting of its own on every gimbal.
 TILT_PRIOR = np.where(_DOWN_DEG == 90, 6.0, 1.0)
 _LOG_HEIGHTS = np.linspace(-0.9, 0.9, 61)
+# False boxes come in all sizes: this is their density in log size.
+_FALSE_DENSITY = 0.25
 _UNEVEN_GROUND = 0.05
 # Regional fleets and a detector's habits differ from the priors in ways that no count removes.
-_FLEET_SIGMA = 0.04
+_FLEET_SIGMA = 0.08
 _DRIFT_PER_S, _TURN_PER_S = 0.06, 0.15
 _SMOOTHING_S = 0.7
 _WORST_SIGMA = 0.6
@@ -57,17 +59,22 @@ class VehicleScale:
         centre = np.median(heights, axis=0)
         sigma = np.hypot(fit.sigma, _UNEVEN_GROUND / drop.clip(0.2, 1))[..., None]
         off = (heights[..., None] - centre[:, None] - _LOG_HEIGHTS) / sigma
-        real = 0.95 * seen.scores.clip(0.05, 1)[:, None, None]
+        real = seen.scores.clip(0.05, 0.98)[:, None, None]
         shape = fit.likelihood * (drop > 0.02) / fit.likelihood.max(axis=1, keepdims=True)
-        each = real * shape[..., None] * np.exp(-(off**2) / 2) / (2.5 * sigma) + (1 - real) * 0.1
+        each = (
+            real * shape[..., None] * np.exp(-(off**2) / 2) / (2.5 * sigma)
+            + (1 - real) * _FALSE_DENSITY
+        )
         joint = np.log(each).sum(axis=0)
         evidence = logsumexp(joint, axis=1)
         weight = np.exp(joint - evidence[:, None])
         mean = weight @ _LOG_HEIGHTS
         variance = (weight * (_LOG_HEIGHTS - mean[:, None]) ** 2).sum(axis=1) + 1e-4
+        variance += np.prod(1 - real) ** 2  # if every box is false, nothing is known
 
         # The same vehicles come back in every frame, so time smooths but does not add evidence.
         share = -np.expm1(-elapsed_s / _SMOOTHING_S) if np.isfinite(self._variance).all() else 1.0
+        share = share * np.minimum(2 / (1 + variance / self._variance), 1)
         share = np.maximum(share, 1 - variance / self._variance).clip(0, 1)
         self._log_height += share * (centre + mean - self._log_height)
         self._variance = np.minimum(self._variance, variance)

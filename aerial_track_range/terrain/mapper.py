@@ -47,7 +47,7 @@ class TerrainMapper:
         calibration, landmarks = odometry.calibration, odometry.landmarks(features.ids, pose)
         self._late_ns = round(calibration.value[CLOCK] * NS)
         if len(landmarks) > 20 and odometry.scale_sigma < 0.1:
-            self._ground_up_m = float(np.quantile(landmarks.position_m[::4, 2], 0.3))
+            self._ground_up_m = landmarks.ground_up_m
         return TerrainState(
             odometry.flags,
             camera,

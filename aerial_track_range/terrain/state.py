@@ -48,6 +48,11 @@ class Landmarks(Rows):
     def none(cls) -> "Landmarks":
         return cls(np.zeros((0, 3)), np.zeros(0), np.zeros(0, bool))
 
+    @property
+    def ground_up_m(self) -> float:
+        """The level of the ground, which is below most of what stands on it."""
+        return float(np.quantile(self.position_m[::4, 2], 0.3)) if len(self) > 20 else np.nan
+
 
 @dataclass(frozen=True)
 class Poses(Rows):

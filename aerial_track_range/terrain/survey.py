@@ -120,6 +120,7 @@ class PhotoSurvey:
             float(np.hypot(solution.scale_sigma, focal)),
             focal,
             anchor=own.anchor,
+            ground_up_m=landmarks.ground_up_m,
             keyframes=solution.poses,
         )
 

@@ -18,7 +18,8 @@ _GATE = 20.0
 _STRONG_OVERLAP, _WEAK_OVERLAP = 0.3, 0.45
 _COAST_S = 0.45
 _WEAK_AFTER_S = 1.0
-_PHOTO_STEP_NS = NS // 10
+# Between photos the filters are told that little time has passed, so they expect no motion.
+_PHOTO_STEP_NS, _PHOTOS_REMEMBERED = NS // 30, 15
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,8 @@ class Tracker:
     def __init__(self, settings: Settings, photos: bool = False) -> None:
         self._strong_score, self._memory_ns = settings.track_score, settings.track_memory_s * NS
         self._photos = photos
+        if photos:
+            self._memory_ns = _PHOTOS_REMEMBERED * _PHOTO_STEP_NS
         self._filters = BoxFilters.started(np.zeros((0, 4)))
         self._lives = _Lives.blank(0, 0)
         self._classes: list[str] = []
