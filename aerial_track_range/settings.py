@@ -3,6 +3,7 @@
 import difflib
 import math
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any
@@ -183,8 +184,9 @@ def read_settings(path: Path) -> dict[str, Any]:
 
 def _checked(name: str, value: Any) -> Any:
     rule = RULES[name]
-    if rule.kind is float and type(value) is int:
-        value = float(value)
+    if rule.kind is float and type(value) in (int, str):  # YAML reads 1e-3 as text
+        with suppress(ValueError):
+            value = float(value)
     if not isinstance(value, rule.kind) or isinstance(value, bool):
         wanted = {str: "text", int: "a whole number", float: "a number"}[rule.kind]
         raise InputError(f"The setting {name} must be {wanted}, not {value!r}.")

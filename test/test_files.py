@@ -3,12 +3,14 @@
 import gzip
 import runpy
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import cv2
 import numpy as np
 import pytest
-from flights import footage, records_of
+from flights import fly, footage, read_rows, records_of
 from PIL import ExifTags, Image
 
 from aerial_track_range.errors import InputError
@@ -17,6 +19,7 @@ from aerial_track_range.recordings.bag import Bag
 from aerial_track_range.recordings.camera_file import read_camera
 from aerial_track_range.recordings.photos import PhotoFolder
 from aerial_track_range.recordings.queries import GivenDetections, GivenPoints
+from aerial_track_range.run import Job, run
 from aerial_track_range.settings import Settings, read_settings
 from aerial_track_range.simulation import bag
 
@@ -156,7 +159,7 @@ def raw_images():
 
 @pytest.mark.parametrize(
     "encoding, big_endian, stored, expected",
-    raw_images(),
+    list(raw_images()),
     ids=lambda v: v if isinstance(v, str) else "",
 )
 def test_raw_images_are_decoded_and_a_truncated_one_skipped(
@@ -206,3 +209,15 @@ def test_topics_are_found_by_type_and_asked_for_where_several_fit(tmp_path):
     frames = list(Bag(alone, Settings(), {"image": "/camera/image/compressed"}).frames())
     assert len(frames) == 30
     assert sum(len(frame.sensors.readings) for frame in frames) < 170
+
+
+@pytest.mark.parametrize("name, options", [("old.bag", []), ("sqlite", ["--dst-storage", "sqlite3"])])
+def test_ros_1_and_sqlite_bags_give_the_same_results(tmp_path, name, options):
+    outcome = fly(tmp_path, footage(seconds=3.0))
+    expected, source = outcome.rows("tracks"), outcome.flight / "bag"
+    convert = [sys.executable, "-m", "rosbags.convert", "--src", source, "--dst", tmp_path / name]
+    subprocess.run([*convert, *options], check=True)
+    job = Job(tmp_path / name, tmp_path / "again", outcome.flight / "detections.csv", video=False)
+    run(job, Settings())
+    assert any(row["reliable"] == "true" for row in expected)
+    assert read_rows(job.out / "tracks.csv") == expected

@@ -28,6 +28,7 @@ class GivenDetections:
             (np.abs(boxes) < _FARTHEST_PX).all(axis=1), "the box is far outside any image"
         )
         table.require((scores >= 0) & (scores <= 1), "score must be from 0 to 1")
+        table.require(table.text("class") != "", "class is empty")
         self._found = Detections(boxes, scores, np.char.lower(table.text("class")))
         self._usable = (scores >= min_score) & (box_math.areas(boxes) > 0)
         self._by_number = rows_by_key(table.frames())
