@@ -20,6 +20,7 @@ from aerial_track_range.terrain.state import TerrainState
 from aerial_track_range.terrain.survey import NEIGHBOURS_EACH_SIDE, PhotoSurvey, tagged_pose
 from aerial_track_range.timing import Stopwatch
 from aerial_track_range.tracking.follower import Follower
+from aerial_track_range.tracking.orientation import oriented
 from aerial_track_range.tracking.tracker import Tracker
 from aerial_track_range.tracking.tracks import Tracks
 
@@ -107,7 +108,7 @@ class PhotoPipeline(_Chain):
                 tracks = self._tracker.update(
                     frame.stamp_ns, found, features.now_from_before, frame.size
                 )
-            waiting.append((frame, features, tracks))
+            waiting.append((frame, features, oriented(tracks, frame.image)))
             if self._pixels is not None:
                 recent.append(frame.stamp_ns)
                 self._points.keep_only(set(recent))

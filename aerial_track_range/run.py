@@ -1,6 +1,7 @@
 """Runs the chain over a recorded flight and writes the results to a folder."""
 
 import json
+import math
 import time
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Mapping
@@ -57,6 +58,7 @@ class Summary:
     frames_by_flag: dict[str, int] = field(default_factory=dict)
     height_datum: str | None = None
     clock_offset_s: float | None = None
+    focal_correction: float | None = None
 
     def count(self, result: Result) -> None:
         terrain, ranges = result.terrain, result.objects.ranges
@@ -70,6 +72,7 @@ class Summary:
             self.height_datum = terrain.anchor.datum
         if terrain.viewpoint and not result.frame.name:
             self.clock_offset_s = round(terrain.clock_offset_s, 4)
+            self.focal_correction = round(math.expm1(terrain.lens.log_focal), 4)
 
 
 def run(

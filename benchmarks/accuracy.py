@@ -4,7 +4,7 @@
     python benchmarks/accuracy.py test WORK        the tables and plot of docs/accuracy.md
 
 Seeds 0-11 are for development, 100-199 for calibration and 200-299 for testing. Forest is left out
-of calibration. Results are kept in WORK, and a flight that is already there is not run again.
+of calibration. Runs with the simulator's boxes are kept in WORK and not repeated.
 """
 
 import argparse
@@ -25,7 +25,7 @@ from accuracy_report import report
 
 from aerial_track_range.evaluation import baselines, conformal
 from aerial_track_range.evaluation.comparison import per_frame, read_frames
-from aerial_track_range.evaluation.scores import warmed_up
+from aerial_track_range.evaluation.scores import pooled, warmed_up
 from aerial_track_range.evaluation.truth import compare
 from aerial_track_range.ranging.error_model import (
     BUNDLED_ERROR_MODEL,
@@ -92,8 +92,6 @@ def fly(work, draws, testing, seed):
                 frames = zip(baselines.frames_of(flight), tracks, strict=True)
                 for name, range_m in vars(baselines.baselines(flight, frames)).items():
                     found[name] = replace(found["points"], range_m=range_m)
-            if testing and (grade, draw) == ("typical", 0):
-                found["detected"] = ranged(flight, out, grade, detector=True)["objects"]
             runs[grade, draw] = {kind: warmed_up(each) for kind, each in found.items()}
         saved.write_bytes(
             pickle.dumps((runs, scale_errors(footage, flight, out) if testing else None))
@@ -101,6 +99,16 @@ def fly(work, draws, testing, seed):
         for folder in (flight, out):
             shutil.rmtree(folder)
     return Scenario.drawn(seed), *pickle.loads(saved.read_bytes())
+
+
+def fly_with_detector(work, seed):
+    cv2.setNumThreads(1)
+    flight, out = work / f"{seed}-flight", work / f"{seed}-out"
+    Footage(Scenario.drawn(seed)).write(flight, "typical")
+    compared = warmed_up(ranged(flight, out, "typical", detector=True)["objects"])
+    for folder in (flight, out):
+        shutil.rmtree(folder)
+    return compared
 
 
 if __name__ == "__main__":
@@ -116,8 +124,11 @@ if __name__ == "__main__":
     with ProcessPoolExecutor(arguments.jobs) as pool:
         each = partial(fly, arguments.work, 5 if testing else 3, testing)
         flights = list(pool.map(each, TEST_SEEDS if testing else CALIBRATION_SEEDS))
+        detected = list(
+            pool.map(partial(fly_with_detector, arguments.work), TEST_SEEDS if testing else ())
+        )
     if testing:
-        report(flights, Path(__file__).parents[1] / "docs" / "accuracy.png")
+        report(flights, pooled(detected), Path(__file__).parents[1] / "docs" / "accuracy.png")
     else:
         runs = [found for _, own, _ in flights for found in own.values()]
         models = {

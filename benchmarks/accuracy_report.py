@@ -37,7 +37,7 @@ def errors(compared):
     return f"{percent(found['median_error'])} / {percent(found['p90_error'])}"
 
 
-def report(flights, picture):
+def report(flights, detected, picture):
     def of(kind, grade, keep=lambda scenario: True):
         runs = [
             found for s, own, _ in flights if keep(s) for (g, _), found in own.items() if g == grade
@@ -51,7 +51,7 @@ def report(flights, picture):
             for k, name in METHODS.items()
         ],
     )
-    typical, detected = of("objects", "typical"), of("detected", "typical")
+    typical = of("objects", "typical")
     hovering = of("objects", "typical", lambda scenario: scenario.manoeuvre == "hover")
     subsets = {
         "All": typical,

@@ -211,7 +211,9 @@ def test_topics_are_found_by_type_and_asked_for_where_several_fit(tmp_path):
     assert sum(len(frame.sensors.readings) for frame in frames) < 170
 
 
-@pytest.mark.parametrize("name, options", [("old.bag", []), ("sqlite", ["--dst-storage", "sqlite3"])])
+@pytest.mark.parametrize(
+    "name, options", [("old.bag", []), ("sqlite", ["--dst-storage", "sqlite3"])]
+)
 def test_ros_1_and_sqlite_bags_give_the_same_results(tmp_path, name, options):
     outcome = fly(tmp_path, footage(seconds=3.0))
     expected, source = outcome.rows("tracks"), outcome.flight / "bag"

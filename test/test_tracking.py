@@ -9,6 +9,7 @@ from aerial_track_range.settings import Settings
 from aerial_track_range.simulation.noise import random_field
 from aerial_track_range.timing import Stopwatch
 from aerial_track_range.tracking.follower import Follower
+from aerial_track_range.tracking.orientation import edge_angles
 from aerial_track_range.tracking.tracker import Tracker
 
 GROUND = cv2.merge(
@@ -115,3 +116,13 @@ def test_tiny_images_and_a_change_of_size_do_no_harm(shape):
             Frame(index, index * NS // 10, GROUND[:height, :width]), Detections.none()
         )
     assert features.now_from_before == pytest.approx(np.eye(3), abs=0.05)
+
+
+@pytest.mark.parametrize("degrees", range(0, 180, 25))
+def test_a_vehicles_direction_comes_from_its_crop(degrees):
+    corners = cv2.boxPoints(((300, 200), (70, 28), degrees))
+    image = cv2.fillPoly(
+        GROUND.copy(), [corners.round().astype(np.int32)], (30, 30, 220), cv2.LINE_AA
+    )
+    (angle,) = edge_angles(image, np.r_[corners.min(axis=0), corners.max(axis=0)][None])
+    assert abs(np.sin(angle - np.radians(degrees))) < 0.1

@@ -16,6 +16,8 @@ from aerial_track_range.tracking.tracks import Tracks
 
 # vision_msgs has no field for a track's state, so a coasting one gets a second hypothesis.
 _COASTING = "coasting"
+# An edge angle travels as the hypothesis's turn about z, whose variance is 0 where it is unknown.
+_ANGLE_VARIANCE = 0.01
 
 
 def _set_box(box: BoundingBox2D, x1: float, y1: float, x2: float, y2: float) -> None:
@@ -58,22 +60,32 @@ def detections_of(message: Detection2DArray) -> Detections:
 
 def tracks_message(header: Any, tracks: Tracks) -> Detection2DArray:
     message = detections_message(header, tracks)
-    for detection, track_id, coasting in zip(
-        message.detections, tracks.ids, tracks.coasting, strict=True
-    ):
+    columns = tracks.ids, tracks.coasting, tracks.edge_angle
+    for detection, track_id, coasting, angle in zip(message.detections, *columns, strict=True):
         detection.id = str(track_id)
+        if not math.isnan(angle):
+            pose = detection.results[0].pose
+            pose.pose.orientation.z, pose.pose.orientation.w = (
+                math.sin(angle / 2),
+                math.cos(angle / 2),
+            )
+            pose.covariance[-1] = _ANGLE_VARIANCE
         if coasting:
             detection.results.append(_hypothesis(_COASTING, 0.0))
     return message
 
 
 def tracks_of(message: Detection2DArray) -> Tracks:
-    found = detections_of(message)
+    found, results = detections_of(message), [each.results for each in message.detections]
     ids = np.array([int(each.id) for each in message.detections], int)
-    coasting = np.array(
-        [each.results[-1].hypothesis.class_id == _COASTING for each in message.detections], bool
-    )
-    return Tracks(ids, found.boxes, found.scores, found.classes, coasting)
+    coasting = np.array([each[-1].hypothesis.class_id == _COASTING for each in results], bool)
+    angles = np.array([_angle_of(each[0].pose) for each in results])
+    return Tracks(ids, found.boxes, found.scores, found.classes, coasting, angles)
+
+
+def _angle_of(pose: Any) -> float:
+    turn = pose.pose.orientation
+    return 2 * math.atan2(turn.z, turn.w) if pose.covariance[-1] else math.nan
 
 
 def ranges_message(header: Any, ranged: RangedTracks, state: TerrainState) -> TrackedRangeArray:

@@ -42,6 +42,7 @@ class Overlay:
         tracks, ranges = result.objects.tracks, result.objects.ranges
         trails = self._trails(result, time_s)
         line = max(1, round(2.5 * size))
+        tags = []
         taken: list[tuple[int, int, int, int]] = []
         for row in np.argsort(tracks.classes != "person", kind="stable"):
             label = range_label(ranges.range_m[row], ranges.low_m[row], ranges.high_m[row])
@@ -52,6 +53,8 @@ class Overlay:
             )
             cv2.polylines(image, [trail], False, colour, line, cv2.LINE_AA)
             cv2.rectangle(image, (x1, y1), (x2, y2), colour, line)
+            tags.append((row, label, (x1, y1), colour))
+        for row, label, corner, colour in tags:
             name = f"#{tracks.ids[row]}"
             # In a crowd a full label would hide its neighbours, so it gives way to the id.
             for words in (
@@ -59,7 +62,7 @@ class Overlay:
                 f"{name} {label}".strip(),
                 name,
             ):
-                if _tag(image, words, (x1, y1), colour, size, taken):
+                if _tag(image, words, corner, colour, size, taken):
                     break
         status = (
             f"{result.frame.name or f'{time_s:.1f} s'}  {flag_names(int(result.terrain.flags))}"

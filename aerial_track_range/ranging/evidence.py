@@ -22,8 +22,9 @@ from aerial_track_range.tracking.tracks import Tracks
 
 Refiner = Callable[[Floats, Patches], Patches]
 
-# A box's centre is about half-way up its object, but any pixel in it may be on the roof or ground.
-_LIFT_SPREAD, _PIXEL_LIFT_SPREAD = 0.2, 0.8
+# A box's centre is about half-way up its object. That says little for an object of unknown size,
+# or for any pixel in the box, which may be on the roof or on the ground.
+_LIFT_SPREAD, _LOOSE_LIFT_SPREAD = 0.2, 0.8
 
 
 class Evidence:
@@ -60,7 +61,8 @@ class Evidence:
         def find(surface: Surface, rays: Floats) -> Patches:
             return surface.at(rays, ground=True, expected=(by_size.depth_m, by_size.sigma))
 
-        ground = self._on_ground(state, view, seen.rays, lift_m, _LIFT_SPREAD, find)
+        spread = np.where(np.isfinite(by_size.depth_m), _LIFT_SPREAD, _LOOSE_LIFT_SPREAD)
+        ground = self._on_ground(state, view, seen.rays, lift_m, spread, find)
         if self._known_up_m is None:
             ground[-1] = ground[-1].unless(ground[0].sigma < 0.15)
         cue = fuse([*(each.unless(airborne) for each in ground), *sizes], witnesses=("size", "dem"))
@@ -85,7 +87,7 @@ class Evidence:
             return patches
 
         mapped, *others = self._on_ground(
-            state, state.viewpoint, rays, lift_m, _PIXEL_LIFT_SPREAD, find
+            state, state.viewpoint, rays, lift_m, _LOOSE_LIFT_SPREAD, find
         )
         # What stands on the ground is in the landmarks alone, so other cues only fill gaps.
         return fuse([mapped, *(each.unless(mapped.sigma < 0.5) for each in others)])
@@ -96,7 +98,7 @@ class Evidence:
         view: Viewpoint,
         rays: Floats,
         lift_m: Floats,
-        spread: float,
+        spread: Floats | float,
         find: Callable[[Surface, Floats], Patches],
     ) -> list[Cue]:
         """Landmarks first and level ground last."""

@@ -29,7 +29,7 @@ def from_landmarks(
     rays: Floats,
     patches: Patches,
     lift_m: Floats,
-    lift_spread: float,
+    lift_spread: Floats | float,
 ) -> Cue:
     """A rangefinder that hits the mapped ground corrects the shared scale."""
     raised = (1 + lift_m * (patches.plane @ view.world_from_camera[2])).clip(0.5, 1)

@@ -12,11 +12,13 @@ from aerial_track_range.arrays import Bools, Floats, Names, Rows
 from aerial_track_range.classes import Catalogue, ObjectClass
 from aerial_track_range.geometry.rotations import unit
 
-_HEADINGS = (np.arange(20) + 0.5) * np.pi / 20
+_HEADINGS = np.arange(24) * np.pi / 24
 BOX_JITTER = 0.025
 """Of a tracked box's centre, as a share of its size."""
 _SHAPE_SIGMA = 0.06
 _BOX_SIGMA_PX = 1.0
+# How often the commonest edge runs along a vehicle and across it, and to within what angle.
+_EDGE_SHARES, _EDGE_SIGMA = (0.65, 0.2), 0.1
 _WIDTH_ONLY_SIGMA = 0.15
 # How length and width add up to a vehicle's outline, as a p-norm: 1 for sharp corners.
 _CORNER_ROUNDING = 1.02
@@ -37,6 +39,7 @@ class Sightings(Rows):
     classes: Names
     scores: Floats
     cut_off: Bools
+    edge_angle: Floats
 
 
 @dataclass(frozen=True)
@@ -69,8 +72,8 @@ def _fit_class(seen: Sightings, ups: Floats, kind: ObjectClass) -> tuple[Floats,
         axis=-1,
     )
     # Indices: object, heading, vertical, image axis, then body axis or body.
-    shown = np.abs(axes[..., :2, :] - seen.rays[:, None, None, :2, None] * axes[..., 2:, :])
-    log_extent_m = np.log(_extents_m(shown, kind))
+    shown = axes[..., :2, :] - seen.rays[:, None, None, :2, None] * axes[..., 2:, :]
+    log_extent_m = np.log(_extents_m(np.abs(shown), kind))
     depths = log_extent_m - np.log(seen.extent)[:, None, None, :, None]
     noise = ((_BOX_SIGMA_PX * seen.pixel[:, None] / seen.extent) ** 2 + _SHAPE_SIGMA**2)[
         :, None, None, :, None
@@ -82,6 +85,7 @@ def _fit_class(seen: Sightings, ups: Floats, kind: ObjectClass) -> tuple[Floats,
     weight = (
         np.array([body.share for body in kind.bodies]) / (1 + mismatch / 6) ** 3.5 / np.sqrt(total)
     )
+    weight *= _heading_likelihood(shown, seen.edge_angle)[..., None]
     depth = (depths * noise[..., ::-1, :]).sum(axis=3) / total
     likelihood = weight.sum(axis=(1, 3))
     weight /= likelihood[:, None, :, None]
@@ -94,6 +98,13 @@ def _fit_class(seen: Sightings, ups: Floats, kind: ObjectClass) -> tuple[Floats,
         np.sqrt((weight * spread).sum(axis=(1, 3)) + kind.spread**2),
         likelihood / len(_HEADINGS),
     )
+
+
+def _heading_likelihood(shown: Floats, edge_angle: Floats) -> Floats:
+    """How well the length or width of each hypothesis lines up with the edges; 1 if unknown."""
+    apart = np.arctan2(shown[..., 1, :2], shown[..., 0, :2]) - edge_angle[:, None, None, None]
+    aligned = np.exp(-((np.sin(apart) / _EDGE_SIGMA) ** 2) / 2) * (np.pi / 2) ** 0.5 / _EDGE_SIGMA
+    return np.nan_to_num(aligned @ _EDGE_SHARES + 1 - sum(_EDGE_SHARES), nan=1.0)
 
 
 def _extents_m(shown: Floats, kind: ObjectClass) -> Floats:

@@ -19,6 +19,7 @@ from aerial_track_range.terrain.state import TerrainState
 from aerial_track_range.tracking.tracks import Tracks
 
 _NEAR_M, _FAR_M = 20.0, 60.0
+_UNKNOWN_HEIGHT_M = 1.5
 # An object stands on the ground, so a well-known ground height is enough to trust its range.
 _EXCUSED_FOR_OBJECTS = EXPLAINING | Flag.NO_TERRAIN
 
@@ -90,7 +91,7 @@ class Ranger:
         """How high each object's middle is above its ground, and whether it flies instead."""
         kinds = [self._catalogue.classes.get(name) for name in tracks.classes.tolist()]
         airborne = np.array([bool(kind and kind.airborne) for kind in kinds], bool)
-        lift_m = np.array([kind.height_m / 2 if kind else 0.0 for kind in kinds])
+        lift_m = np.array([kind.height_m / 2 if kind else _UNKNOWN_HEIGHT_M / 2 for kind in kinds])
         return lift_m * ~airborne, airborne
 
 

@@ -35,7 +35,15 @@ def sightings(tracks: Tracks, camera: Camera, state: TerrainState) -> Sightings:
     margin = np.hstack([boxes[:, :2], (camera.width, camera.height) - boxes[:, 2:]])
     cut_off = (margin - np.maximum(_EDGE_PX, 0.06 * np.tile(half, 2))).min(axis=1) < 0
     pixel = np.full(len(boxes), max(camera.width / 1000, 1) / camera.fx)
-    return Sightings(rays[:, 0], extent.clip(1e-6), pixel, tracks.classes, tracks.scores, cut_off)
+    return Sightings(
+        rays[:, 0],
+        extent.clip(1e-6),
+        pixel,
+        tracks.classes,
+        tracks.scores,
+        cut_off,
+        tracks.edge_angle,
+    )
 
 
 class SizeCues:

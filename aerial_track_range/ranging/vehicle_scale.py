@@ -16,11 +16,12 @@ from aerial_track_range.ranging.known_size import Sightings, SizeFit, blend, lev
 _DOWN_DEG = np.arange(10.0, 91.0, 5.0)
 UPS = level_camera_ups(_DOWN_DEG)
 # Straight down is a setting of its own on every gimbal.
-TILT_PRIOR = np.where(_DOWN_DEG == 90, 6.0, 1.0)
+TILT_PRIOR = np.where(_DOWN_DEG == 90, 4.0, 1.0)
 _LOG_HEIGHTS = np.linspace(-0.9, 0.9, 61)
 # False boxes come in all sizes: this is their density in log size.
 _FALSE_DENSITY = 0.25
-_UNEVEN_GROUND = 0.05
+# The ground departs from the plane by this share of the height, and more away from the centre.
+_UNEVEN_GROUND, _SLOPE = 0.04, 0.2
 # Regional fleets and a detector's habits differ from the priors in ways that no count removes.
 _FLEET_SIGMA = 0.08
 _DRIFT_PER_S, _TURN_PER_S = 0.06, 0.15
@@ -57,7 +58,8 @@ class VehicleScale:
         drop = -(seen.rays @ UPS.T)
         heights = fit.log_depth + np.log(drop.clip(0.01))
         centre = np.median(heights, axis=0)
-        sigma = np.hypot(fit.sigma, _UNEVEN_GROUND / drop.clip(0.2, 1))[..., None]
+        uneven = np.hypot(_UNEVEN_GROUND, _SLOPE * np.hypot(*seen.rays.T[:2]))[:, None]
+        sigma = np.hypot(fit.sigma, uneven / drop.clip(0.2, 1))[..., None]
         off = (heights[..., None] - centre[:, None] - _LOG_HEIGHTS) / sigma
         real = seen.scores.clip(0.05, 0.98)[:, None, None]
         shape = fit.likelihood * (drop > 0.02) / fit.likelihood.max(axis=1, keepdims=True)

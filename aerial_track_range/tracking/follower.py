@@ -6,6 +6,7 @@ from aerial_track_range.motion.features import Features
 from aerial_track_range.motion.flow import FeatureFlow
 from aerial_track_range.settings import Settings
 from aerial_track_range.timing import Stopwatch
+from aerial_track_range.tracking.orientation import oriented
 from aerial_track_range.tracking.tracker import Tracker
 from aerial_track_range.tracking.tracks import Tracks
 
@@ -28,6 +29,7 @@ class Follower:
         with self._stopwatch("motion"):
             features = self._flow.update(frame.stamp_ns, frame.image, found.likely_boxes)
         with self._stopwatch("tracking"):
-            return features, self._tracker.update(
+            tracks = self._tracker.update(
                 frame.stamp_ns, found, features.now_from_before, frame.size
             )
+            return features, oriented(tracks, frame.image)

@@ -145,7 +145,7 @@ class Tracker:
         whole = box_math.areas(inside) > 0.9 * box_math.areas(boxes)
         likely = (unseen_s <= _COAST_S) & (lives.hits >= 4) & whole & (not self._photos)
         classes = np.array(self._classes)[lives.votes.argmax(axis=1)]
-        tracks = Tracks(lives.ids, inside, lives.scores, classes, unseen_s > 0)
+        tracks = Tracks(lives.ids, inside, lives.scores, classes, unseen_s > 0, unseen_s * np.nan)
         shown = np.flatnonzero(
             (lives.ids > 0) & ((unseen_s == 0) | likely) & (box_math.areas(inside) > 0)
         )

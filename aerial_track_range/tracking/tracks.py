@@ -9,16 +9,25 @@ from aerial_track_range.arrays import Bools, Floats, Ints, Names, Rows
 
 @dataclass(frozen=True)
 class Tracks(Rows):
-    """A coasting track was not detected in this frame: its box is predicted, its score the last."""
+    """A coasting track was not detected in this frame: its box is predicted, its score the last.
+
+    `edge_angle` is that of `orientation.edge_angles`, for the larger vehicles; else NaN.
+    """
 
     ids: Ints
     boxes: Floats
     scores: Floats
     classes: Names
     coasting: Bools
+    edge_angle: Floats
 
     @classmethod
     def none(cls) -> "Tracks":
         return cls(
-            np.zeros(0, int), np.zeros((0, 4)), np.zeros(0), np.zeros(0, str), np.zeros(0, bool)
+            np.zeros(0, int),
+            np.zeros((0, 4)),
+            np.zeros(0),
+            np.zeros(0, str),
+            np.zeros(0, bool),
+            np.zeros(0),
         )

@@ -71,6 +71,7 @@ def test_tracks_survive_the_wire():
         np.array([0.9, 0.4]),
         np.array(["car", "person"]),
         np.array([False, True]),
+        np.array([2.5, np.nan]),
     )
     assert leaves(asdict(tracks_of(sent(tracks_message(Header(), tracks))))) == leaves(
         asdict(tracks)
