@@ -126,7 +126,7 @@ def test_the_ground_is_found_on_a_slope_among_things_that_stand_on_it(seed):
 
 
 def series_of(times_s, values):
-    series = Series(2, Dynamics(0.15, 1.5, 1.0, may_hold=True))
+    series = Series(2, Dynamics(0.15, 1.5, 1.0, longest_hold_s=15.0))
     for time_s, value in zip(times_s, values, strict=True):
         series.add(round(time_s * NS), value)
     return series

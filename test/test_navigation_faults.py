@@ -88,7 +88,7 @@ def test_one_pose_stamped_years_ahead_is_dropped(tmp_path, which):
     assert found["median_error"] < 0.03
 
 
-def test_of_two_swapped_frames_one_is_dropped(tmp_path):
+def test_of_two_swapped_frames_one_is_dropped(tmp_path, caplog):
     film = footage()
     records = records_of(film, film.sensed("typical"))
     first, second = on_topic(records, "compressed")[31:33]
@@ -100,6 +100,7 @@ def test_of_two_swapped_frames_one_is_dropped(tmp_path):
     )
     outcome = fly(tmp_path, film, records=records)
     assert set(range(1, 71)) - set(column(outcome.rows("frames"), "frame")) == {33}
+    assert "dropped" in caplog.text
     assert scores(outcome.compared("points", 3.5))["reliable"] > 0.85
 
 
@@ -200,7 +201,8 @@ def test_the_place_on_earth_does_not_depend_on_where_odometry_starts(tmp_path):
     for message in on_topic(records, "odom"):
         message.pose.pose.position.x += 30
     moved = fly(tmp_path / "b", film, records=records, navigation="rtk")
-    assert moved.summary["height_datum"] == "WGS 84 ellipsoid"
+    named = [moved.rows(table)[-1] for table in ("tracks", "points", "frames")] + [moved.summary]
+    assert {each["height_datum"] for each in named} == {"WGS 84 ellipsoid"}
     rows = [
         [row for row in each.rows("tracks") if row["reliable"] == "true"][-5:]
         for each in (plain, moved)
@@ -247,3 +249,12 @@ def test_gimbal_yaw_gives_the_right_bearing(tmp_path, flags, gimbal_yaw_deg):
         )
     outcome = fly(tmp_path, film, records=records, ground_up_m=0.0, navigation="rtk")
     assert np.median(outcome.position_errors_m(0)) < 1
+
+
+def test_a_step_in_a_height_that_never_varied_is_a_reset_and_not_a_slow_source(tmp_path):
+    film = footage(terrain="level", down_deg=90.0)
+    sensed = film.sensed("exact")
+    sensed.position_m[:, 2] = 35 + 3 * (sensed.times_s > 3.5)
+    outcome = fly(tmp_path, film, sensed)
+    assert outcome.wrong_but_reliable() < RARELY
+    assert scores(outcome.compared("points", 4))["reliable"] > 0.8

@@ -22,7 +22,8 @@ from aerial_track_range.geometry.geodesy import Anchor
 from aerial_track_range.geometry.grades import GRADES, Grade
 from aerial_track_range.geometry.series import Dynamics, Series, Smoothed
 
-_TRAVEL = Dynamics(smoothing_s=0.15, acceleration=1.5, least_step=1.0, may_hold=True)
+_TRAVEL = Dynamics(smoothing_s=0.15, acceleration=1.5, least_step=1.0, longest_hold_s=15.0)
+_CLIMB = replace(_TRAVEL, longest_hold_s=1.3)
 _TURNING = Dynamics(smoothing_s=0.05, acceleration=1.0, least_step=0.15)
 _RATE_STEP_S = 0.01
 _FIXES_AVERAGED = 50
@@ -60,7 +61,7 @@ class Navigation:
     def __init__(self, grade: str) -> None:
         self._declared = GRADES[grade]
         # Height comes from other sensors, so it can flow while the place repeats or is rounded.
-        self._positions, self._heights = Series(2, _TRAVEL), Series(1, _TRAVEL)
+        self._positions, self._heights = Series(2, _TRAVEL), Series(1, _CLIMB)
         # Quaternions are stored doubled, so that small differences are in radians.
         self._attitudes, self._gimbal = Series(4, _TURNING), Series(4, _TURNING)
         self._gimbal_from_north = False

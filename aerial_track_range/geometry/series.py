@@ -18,12 +18,13 @@ _ROUNDED_SMOOTHING_S = 2.5
 @dataclass(frozen=True)
 class Dynamics:
     """How a quantity behaves: the time to smooth over, its usual second derivative, and the
-    smallest step that means its estimator was reset. `may_hold` allows for repeated values."""
+    smallest step that means its estimator was reset. A value that repeats for up to
+    `longest_hold_s` and then leaps comes from a source that updates slowly."""
 
     smoothing_s: float
     acceleration: float
     least_step: float
-    may_hold: bool = False
+    longest_hold_s: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -72,7 +73,7 @@ class Series:
         if self._count and stamp_ns - self.heard_ns < _CLOSEST_NS:
             return
         self.heard_ns = stamp_ns
-        if self._count and self._dynamics.may_hold and self._is_held(stamp_ns, value):
+        if self._count and self._dynamics.longest_hold_s and self._is_held(stamp_ns, value):
             return
         if self._count >= 2:
             self._watch(stamp_ns, value)
@@ -105,7 +106,8 @@ class Series:
             self._repeats = min(self._repeats + 1, _CAPACITY // 4)
             return False
         held_s = (stamp_ns - self._stamps[self._count - 1 - self._repeats]) / NS
-        if self._repeats and leap > max(0.5 * held_s, 0.05):
+        brief = held_s < self._dynamics.longest_hold_s
+        if self._repeats and brief and leap > max(0.5 * held_s, 0.05):
             self._count -= self._repeats
             if not self._hold_s:  # until more is seen, the leap may be a rounding step
                 self._variance, self._measured = leap**2 / 12, 1

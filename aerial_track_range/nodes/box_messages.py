@@ -93,7 +93,7 @@ def ranges_message(header: Any, ranged: RangedTracks, state: TerrainState) -> Tr
     message = TrackedRangeArray(
         header=header,
         flags=int(state.flags),
-        height_datum=state.anchor.datum if state.anchor else "",
+        height_datum=state.height_datum,
         clock_offset_s=state.clock_offset_s if state.viewpoint else math.nan,
         metres_per_px=scale.metres_per_px if scale else math.nan,
         metres_per_px_low=scale.low if scale else math.nan,

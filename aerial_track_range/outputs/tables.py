@@ -15,12 +15,13 @@ from aerial_track_range.recordings.queries import GivenPoints
 _PLACE = "east_m north_m up_m latitude_deg longitude_deg altitude_m"
 _RANGE = f"range_m range_low_m range_high_m source reliable flags {_PLACE}"
 EVIDENCE = ("shared_sigma", "local_sigma", "edge_chance")
+_CLOSING = ("height_datum", *EVIDENCE)
 _TRACKS = (
     f"frame time_s track_id class score state x1 y1 x2 y2 {_RANGE} "
     "speed_mps heading_deg proximity image"
 )
 _FRAMES = (
-    f"frame time_s stamp_s flags {_PLACE} landmarks scale_sigma clock_offset_s "
+    f"frame time_s stamp_s flags {_PLACE} height_datum landmarks scale_sigma clock_offset_s "
     "metres_per_px metres_per_px_low metres_per_px_high vehicles"
 )
 
@@ -37,9 +38,13 @@ def _range_columns(ranges: Ranges) -> list[list[str]]:
     ]
 
 
+def _closing_columns(ranges: Ranges, result: Result) -> list[list[str]]:
+    return [[result.terrain.height_datum] * len(ranges), *numbers(ranges.evidence, 5)]
+
+
 class TracksTable(CsvFile):
     def __init__(self, folder: Path) -> None:
-        super().__init__(folder / "tracks.csv", [*_TRACKS.split(), *EVIDENCE])
+        super().__init__(folder / "tracks.csv", [*_TRACKS.split(), *_CLOSING])
 
     def write(self, result: Result, time_s: float) -> None:
         objects, tracks, count = result.objects, result.objects.tracks, len(result.objects.tracks)
@@ -56,7 +61,7 @@ class TracksTable(CsvFile):
             *numbers(objects.heading_deg.round(1) % 360, 1),
             objects.proximity.tolist(),
             text([result.frame.name]) * count,
-            *numbers(objects.ranges.evidence, 5),
+            *_closing_columns(objects.ranges, result),
         )
 
 
@@ -79,6 +84,7 @@ class FramesTable(CsvFile):
             *numbers(position_m, 3),
             *numbers(geodetic[:, :2], 8),
             *numbers(geodetic[:, 2], 3),
+            [terrain.height_datum],
             [len(terrain.landmarks)],
             *numbers(np.array([health]), 4),
             *numbers(np.array([astuple(scale)[:3]]) if scale else unknown, 6),
@@ -90,14 +96,16 @@ class PointsTable(CsvFile):
     """One row for each query, in the user's order, written as soon as that order allows."""
 
     def __init__(self, folder: Path, points: GivenPoints) -> None:
-        super().__init__(folder / "points.csv", ["frame", "u", "v", *_RANGE.split(), *EVIDENCE])
+        super().__init__(folder / "points.csv", ["frame", "u", "v", *_RANGE.split(), *_CLOSING])
         self._points, self._written = points, 0
         self._answers: dict[int, tuple[str, ...]] = {}
 
     def write(self, result: Result, time_s: float) -> None:
         if result.points:
             answers = zip(
-                *_range_columns(result.points), *numbers(result.points.evidence, 5), strict=True
+                *_range_columns(result.points),
+                *_closing_columns(result.points, result),
+                strict=True,
             )
             self._answers.update(
                 zip(self._points.rows[result.frame.number].tolist(), answers, strict=True)
@@ -112,7 +120,7 @@ class PointsTable(CsvFile):
         super().close()
 
     def _write_until(self, end: int) -> None:
-        never_seen = ("",) * 4 + ("false", flag_names(int(Flag.NOT_IN_VIEW))) + ("",) * 9
+        never_seen = ("",) * 4 + ("false", flag_names(int(Flag.NOT_IN_VIEW))) + ("",) * 10
         rows, self._written = slice(self._written, end), end
         answers = [self._answers.pop(row, never_seen) for row in range(rows.start, end)]
         self.add(

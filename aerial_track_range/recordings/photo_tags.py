@@ -14,7 +14,8 @@ from aerial_track_range.geometry.camera import Camera
 _FULL_FRAME_DIAGONAL_MM = math.hypot(36, 24)
 # A tag is an attribute as the aircraft writes it, and an element after some editors.
 _DJI_TAG = re.compile(rb"drone-dji:(\w+)(?:=[\"']|>)\s*([-+]?\d+(?:\.\d*)?)\s*[\"'<]")
-DATUM = "the photos' own altitude tag (sea level or ellipsoid, by aircraft)"
+# The tags do not say what altitude is measured from, and it differs between aircraft.
+DATUM = "photo altitude tag"
 
 
 @dataclass(frozen=True)

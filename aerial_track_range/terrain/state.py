@@ -99,3 +99,7 @@ class TerrainState:
     ground_up_m: float = np.nan
     echo_m: Floats | None = None
     keyframes: Poses | None = None
+
+    @property
+    def height_datum(self) -> str:
+        return self.anchor.datum if self.anchor else ""

@@ -1,5 +1,7 @@
 """The stages that need each video image: the one feature pass, then the tracker."""
 
+import logging
+
 from aerial_track_range.detection.detections import Detections
 from aerial_track_range.frame import NS, Frame
 from aerial_track_range.motion.features import Features
@@ -10,6 +12,8 @@ from aerial_track_range.tracking.orientation import oriented
 from aerial_track_range.tracking.tracker import Tracker
 from aerial_track_range.tracking.tracks import Tracks
 
+_log = logging.getLogger(__name__)
+
 
 class Follower:
     """A frame up to a second old is dropped. An older one means a looped bag or a reset clock:
@@ -19,10 +23,14 @@ class Follower:
         self._settings, self._stopwatch = settings, stopwatch
         self._flow, self._tracker = FeatureFlow(settings), Tracker(settings)
         self._last_ns: int | None = None
+        self._warned = False
 
     def update(self, frame: Frame, found: Detections) -> tuple[Features, Tracks] | None:
         if self._last_ns is not None and frame.stamp_ns <= self._last_ns:
             if self._last_ns - frame.stamp_ns <= NS:
+                if not self._warned:
+                    _log.warning("An image is not stamped later than the last; such are dropped.")
+                self._warned = True
                 return None
             self._flow, self._tracker = FeatureFlow(self._settings), Tracker(self._settings)
         self._last_ns = frame.stamp_ns
