@@ -3,8 +3,8 @@
     python benchmarks/accuracy.py calibrate WORK   refit the bundled error model
     python benchmarks/accuracy.py test WORK        the tables and plot of docs/accuracy.md
 
-Seeds 0-11 are for development, 100-199 for calibration and 200-299 for testing. Forest is left out
-of calibration. Runs with the simulator's boxes are kept in WORK and not repeated.
+Seeds 0-11 and 204-215 are for development, 108-131 for calibration and 216-227 for testing. Forest
+is left out of calibration. Runs with the simulator's boxes are kept in WORK and not repeated.
 """
 
 import argparse
@@ -40,7 +40,8 @@ from aerial_track_range.simulation.folder import Footage
 from aerial_track_range.simulation.scenario import Scenario
 
 CALIBRATION_SEEDS = [seed for seed in range(108, 132) if Scenario.drawn(seed).terrain != "forest"]
-TEST_SEEDS = range(204, 216)
+TEST_SEEDS = range(216, 228)
+DRAWS = 5
 UNCALIBRATED = ErrorModel(1.0, {}, (0.0, 1.0, 0.0, 3.0))
 
 
@@ -122,7 +123,7 @@ if __name__ == "__main__":
     arguments.work.mkdir(parents=True, exist_ok=True)
     testing = arguments.step == "test"
     with ProcessPoolExecutor(arguments.jobs) as pool:
-        each = partial(fly, arguments.work, 5 if testing else 3, testing)
+        each = partial(fly, arguments.work, DRAWS, testing)
         flights = list(pool.map(each, TEST_SEEDS if testing else CALIBRATION_SEEDS))
         detected = list(
             pool.map(partial(fly_with_detector, arguments.work), TEST_SEEDS if testing else ())

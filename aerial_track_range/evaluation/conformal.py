@@ -18,7 +18,7 @@ from aerial_track_range.ranging.error_model import NORMAL_90, PROMISE, ErrorMode
 
 LEAST_RANGES = 20
 RUNS_TO_NARROW = 10
-_GAINS = np.geomspace(0.3, 3, 25)
+_GAINS = np.geomspace(0.6, 2, 15)
 _LEAST_FOR_GAIN = 500
 _PULL_TO_START = 5.0
 
@@ -36,7 +36,7 @@ def refit(start: ErrorModel, runs: list[Comparison]) -> ErrorModel:
     model = start
     if len(runs) >= RUNS_TO_NARROW and shaping.sum() >= _LEAST_FOR_GAIN:
         tries = [replace(start, local_gain=round(float(gain), 3)) for gain in _GAINS]
-        model = min(tries, key=lambda each: _pinball(each, every[shaping]))
+        model = min(tries, key=lambda each: _unevenness(each, every[shaping]))
 
     quantiles = dict(start.quantiles)
     for source in sorted(set(every.source.tolist())):
@@ -61,11 +61,11 @@ def _score(model: ErrorModel, compared: Comparison) -> Floats:
     )
 
 
-def _pinball(model: ErrorModel, compared: Comparison) -> float:
-    """The 90% quantile loss of the log bound, least where the bound follows the errors' size."""
-    score = np.log(_score(model, compared).clip(1e-3))
-    over = score - quantile(score, 0.9)
-    return float(np.maximum(0.9 * over, -0.1 * over).mean())
+def _unevenness(model: ErrorModel, compared: Comparison) -> float:
+    """How much the coverage differs between good, middling and poor navigation."""
+    score = _score(model, compared)
+    held = (score <= quantile(score, 0.9))[compared.evidence[:, 0].argsort()]
+    return float(np.std([third.mean() for third in np.array_split(held, 3)]))
 
 
 def _logistic(model: ErrorModel, compared: Comparison) -> Floats:

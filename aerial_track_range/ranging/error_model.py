@@ -43,9 +43,10 @@ class ErrorModel:
         return np.column_stack(columns)
 
     def risk(self, shared: Floats, local: Floats, edge: Floats) -> Floats:
-        """Never below what the shared error alone gives, since flights sample that only thinly."""
+        """Never below a normal tail, since flights sample their shared error only thinly."""
         learned = expit(self.features(shared, local, edge) @ self.weights)
-        return np.maximum(learned, 2 * ndtr(-PROMISE / shared.clip(1e-6)))
+        sigma = self.sigma(shared, local) * self.quantiles.get("terrain", NORMAL_90) / NORMAL_90
+        return np.maximum(learned, 2 * ndtr(-PROMISE / sigma.clip(1e-6)))
 
 
 def read_error_models(path: Path) -> dict[str, ErrorModel]:

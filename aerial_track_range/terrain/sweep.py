@@ -18,11 +18,11 @@ from aerial_track_range.terrain.surface import Patches
 
 _SIDE_PX = 1280
 _DEPTHS, _FINER = 56, 5
-_PARALLAXES = (0.025, 0.06, 0.12)
+_PARALLAXES = (0.025, 0.06, 0.12, 0.28)
 _PATCH = np.dstack(np.meshgrid(*[np.arange(-3, 4, dtype=np.float32) * 1.3] * 2)).reshape(-1, 2)
 _FOCUS = np.exp(-(_PATCH**2).sum(axis=1) / 14)
 _NOISE_LEVELS = 2.0
-_EVIDENCE = 2.2
+_EVIDENCE = 2.5
 _ELSEWHERE = 0.04
 _AT_ONCE = 256
 _USUAL_GAP = 0.035
