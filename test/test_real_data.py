@@ -73,10 +73,10 @@ def test_parked_cars_are_placed_even_where_the_logged_yaw_is_wrong(tmp_path, com
 def test_the_bundled_detector_keeps_its_scores(command, real_data):
     found = json.loads(command("evaluate", real_data / "detection" / "val", "--json").stdout)
     floors = {
-        "visdrone": (0.3, 0.6),
-        "hit_uav": (0.4, 0.5),
-        "manipal": (0.2, None),
-        "minsk": (None, 0.7),
+        "visdrone": (0.45, 0.77),
+        "hit_uav": (0.6, 0.62),
+        "manipal": (0.39, None),
+        "minsk": (None, 0.88),
     }
     for name, (person, vehicle) in floors.items():
         assert person is None or found[name]["person"] > person

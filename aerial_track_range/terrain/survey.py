@@ -1,6 +1,6 @@
 """The terrain stage for photos: each is adjusted with its neighbours on both sides."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -16,7 +16,14 @@ from aerial_track_range.motion.features import Features
 from aerial_track_range.settings import Settings
 from aerial_track_range.terrain import report
 from aerial_track_range.terrain.adjustment import LEAST_GOOD, Solution, adjust
-from aerial_track_range.terrain.calibration import FOCAL, Calibration, focal_sigma, lens_of
+from aerial_track_range.terrain.calibration import (
+    FOCAL,
+    SIZE,
+    Calibration,
+    corrected_attitude,
+    focal_sigma,
+    lens_of,
+)
 from aerial_track_range.terrain.gross_errors import GROSS_HEADING, heading_errors
 from aerial_track_range.terrain.landmark_map import near_view, trustworthy
 from aerial_track_range.terrain.prior import NavigationPrior
@@ -27,6 +34,7 @@ NEIGHBOURS_EACH_SIDE = 7
 # The shutter and the tags are not in step, and a gimbal's compass wanders from shot to shot.
 _TRIGGER_SIGMA_M = 0.3
 _ATTITUDE_SIGMA, _YAW_SIGMA, _MENDED_YAW_SIGMA = np.radians([0.35, 3.0, 30.0])
+_GIMBAL_SIGMAS, _PHOTOS_TO_JUDGE_GIMBAL = np.radians([0.07, 1.0]), 6
 
 
 @dataclass(frozen=True)
@@ -172,13 +180,22 @@ class PhotoSurvey:
             np.zeros(count, int),
             np.ones(count, bool),
         )
-        prior = NavigationPrior(
-            told, 0.0, self._grade, calibration, numbers.index(anchor), yaw_sigma=yaw_sigma
-        )
-        solution = adjust(
-            [s.view for s in shots], start, np.zeros(len(calibration[1])), prior, most_steps=25
-        )
+        views, index, unknown = [s.view for s in shots], numbers.index(anchor), np.zeros(SIZE)
+        prior = NavigationPrior(told, 0.0, self._grade, calibration, index, yaw_sigma=yaw_sigma)
+        solution = adjust(views, start, unknown, prior, most_steps=25)
+        if solution is not None and count >= _PHOTOS_TO_JUDGE_GIMBAL:
+            told = replace(told, attitude_sigma=np.full(count, _tilt_scatter(solution, attitudes)))
+            prior = NavigationPrior(told, 0.0, self._grade, calibration, index, yaw_sigma=yaw_sigma)
+            solution = adjust(views, solution.poses, solution.calibration, prior, most_steps=10)
         return solution and report.honest(solution)
+
+
+def _tilt_scatter(solution: Solution, logged: Floats) -> float:
+    """Gimbals differ tenfold in steadiness, and a steady one keeps the strip from bending."""
+    told = corrected_attitude(logged, solution.calibration)
+    tilts = rotations.log(solution.poses.world_from_camera @ told.transpose(0, 2, 1))[:, :2]
+    scatter = 2 * np.median(np.abs(tilts - np.median(tilts, axis=0)), axis=0).max()
+    return float(np.clip(scatter, *_GIMBAL_SIGMAS))
 
 
 def tagged_pose(sensors: Sensors) -> BodyPose | None:
