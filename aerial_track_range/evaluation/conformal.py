@@ -69,6 +69,8 @@ def _unevenness(model: ErrorModel, compared: Comparison) -> float:
 
 
 def _logistic(model: ErrorModel, compared: Comparison) -> Floats:
+    """Large shared errors have a floor of their own, and would drown out the local ones here."""
+    compared = compared[compared.evidence[:, 0] <= quantile(compared.evidence[:, 0], 2 / 3)]
     features, wrong = model.features(*compared.evidence.T), compared.error > PROMISE
 
     # More uncertainty must never mean more trust.

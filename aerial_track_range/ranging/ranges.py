@@ -12,7 +12,7 @@ from aerial_track_range.ranging.error_model import NORMAL_90, PROMISE, ErrorMode
 from aerial_track_range.terrain.state import TerrainState, Viewpoint
 from aerial_track_range.tracking.tracks import Tracks
 
-GREATEST_RISK = 0.02
+GREATEST_RISK = 0.025
 # These only explain a wide interval. Every other flag withholds trust by itself.
 EXPLAINING = Flag.SHORT_BASELINE | Flag.FEW_FEATURES | Flag.UNEVEN_SURFACE | Flag.CUT_OFF
 
