@@ -27,6 +27,8 @@ class ImageInput:
     def __init__(self, node: Stage, on_image: Callable[[Image], None]) -> None:
         self._node, self._on_image = node, on_image
         self._bridge, self._warned = CvBridge(), False
+        # cv_bridge loads its libraries on first use, which would cost the first frames.
+        self.frame(Image(height=1, width=1, encoding="rgb8", step=3, data=bytes(3)))
         self._subscription: Any = None
         self._subscribe(ReliabilityPolicy.BEST_EFFORT)
         node.every(_MATCH_EVERY_S, self._match)

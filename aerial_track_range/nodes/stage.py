@@ -1,5 +1,6 @@
 """What every node shares: parameters from the settings, a worker, and a clean start and stop."""
 
+import gc
 import signal
 import sys
 import threading
@@ -78,6 +79,7 @@ def spin(make: Callable[[], Stage]) -> None:
         sys.exit(2)
     executor = SingleThreadedExecutor()
     executor.add_node(node)
+    gc.freeze()  # or a full collection would walk every imported library in mid-flight
     node.get_logger().info("Ready.")
     try:
         while not stop.is_set():
