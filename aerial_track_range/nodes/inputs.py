@@ -19,6 +19,10 @@ from aerial_track_range.recordings.sensor_feed import SensorFeed, stamp_ns
 
 _ODOMETRY_WAIT_S = 0.04
 _MATCH_EVERY_S = 0.2
+_BEST_EFFORT_ADVICE = (
+    "The camera publishes best effort, and Fast DDS then loses most images over 512 kB. If results "
+    "are sparse, make it reliable, or start it with this package's config/large_images.xml."
+)
 
 
 class ImageInput:
@@ -63,6 +67,8 @@ class ImageInput:
             if offered == {ReliabilityPolicy.RELIABLE}
             else ReliabilityPolicy.BEST_EFFORT
         )
+        if ReliabilityPolicy.BEST_EFFORT in offered:
+            self._node.get_logger().warning(_BEST_EFFORT_ADVICE, once=True)
         if offered and wanted != self._subscription.qos_profile.reliability:
             self._subscribe(wanted)
 

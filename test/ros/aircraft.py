@@ -5,6 +5,7 @@
 It waits for its subscribers, prints the offset that it adds to every stamp, and plays.
 """
 
+import os
 import sys
 import time
 from pathlib import Path
@@ -45,6 +46,9 @@ def load(bag):
 
 
 def main(bag, image_subscribers, *options):
+    if "--best-effort-images" in options:
+        profile = Path(__file__).parents[2] / "config" / "large_images.xml"
+        os.environ["FASTRTPS_DEFAULT_PROFILES_FILE"] = str(profile)
     rclpy.init()
     node = rclpy.create_node("aircraft")
     latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)

@@ -73,9 +73,8 @@ def test_tracks_survive_the_wire():
         np.array([False, True]),
         np.array([2.5, np.nan]),
     )
-    assert leaves(asdict(tracks_of(sent(tracks_message(Header(), tracks))))) == leaves(
-        asdict(tracks)
-    )
+    arrived = tracks_of(sent(tracks_message(Header(), tracks)))
+    assert leaves(asdict(arrived)) == pytest.approx(leaves(asdict(tracks)), nan_ok=True)
 
 
 @pytest.mark.parametrize("full", [True, False])
