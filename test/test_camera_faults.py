@@ -115,3 +115,13 @@ def test_a_mount_that_is_some_degrees_off_costs_no_range(tmp_path):
     outcome = fly(tmp_path, footage(), mount_down_deg=48.0, mount_right_deg=4.0)
     assert outcome.wrong_but_reliable() < 0.005
     assert scores(outcome.compared("points"))["median_error"] < 0.04
+
+
+@pytest.mark.parametrize("down_deg", [45.0, 90.0])
+def test_blank_frames_are_not_taken_for_another_lens(tmp_path, down_deg):
+    film = footage(down_deg=down_deg)
+    blank = cv2.imencode(".jpg", np.zeros((360, 640, 3), np.uint8))[1].ravel()
+    shots = [replace(shot, image=blank) if 30 < shot.number < 35 else shot for shot in film.shots]
+    outcome = fly(tmp_path, film.with_shots(shots))
+    assert "lens_changed" not in outcome.summary["frames_by_flag"]
+    assert scores(outcome.compared("points", 4.5))["reliable"] > 0.8

@@ -10,6 +10,7 @@ from aerial_track_range.terrain.calibration import FOCAL
 _PATIENCE_NS = 0.7 * NS
 # A short window fits almost anything.
 _KEYFRAMES_TO_TRUST, _KEYFRAMES_TO_TRUST_LENS = 5, 9
+_KEYFRAMES_TO_EXPLAIN = 14
 _CALM_MISFIT = 1.8
 _REGAINED_FOCAL, _LOST_FOCAL = 0.025, 0.15
 
@@ -18,6 +19,8 @@ class Doubts:
     def __init__(self) -> None:
         self.flags = NONE
         self.lens_replaced = False
+        self.unexplained = 0.0
+        """How far a rebuilt window disagreed with the old map beyond chance, in log depth."""
         self._mismatch_ns: int | None = None
 
     def mismatch(self, stamp_ns: int, flagged: bool) -> bool:
@@ -40,6 +43,8 @@ class Doubts:
         self._mismatch_ns = None
         if len(solution.poses) >= _KEYFRAMES_TO_TRUST:
             self.flags &= Flag.LENS_CHANGED
+        if len(solution.poses) >= _KEYFRAMES_TO_EXPLAIN:
+            self.unexplained = 0.0
         calm = max(solution.misfit.position, solution.misfit.attitude) < _CALM_MISFIT
         found = solution.covariance[FOCAL, FOCAL] < _REGAINED_FOCAL**2
         if len(solution.poses) >= _KEYFRAMES_TO_TRUST_LENS and calm and found:
@@ -51,4 +56,4 @@ class Doubts:
             doubt = _LOST_FOCAL if Flag.LENS_CHANGED in self.flags else _REGAINED_FOCAL
         else:
             doubt = max(0.0, abs(solution.calibration[FOCAL]) - 2.5 * focal_sigma) / 2
-        return float(np.hypot(solution.scale_sigma, doubt))
+        return float(np.linalg.norm([solution.scale_sigma, doubt, self.unexplained]))

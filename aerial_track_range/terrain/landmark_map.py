@@ -74,8 +74,12 @@ class LandmarkMap:
             return 0.0
         known = replace(known, in_sight=np.ones(len(known), bool))
         patches = Surface(known, Viewpoint(*pose, 0, 0, 0)).at(seen / seen[:, 2:])
-        ratios = (patches.inverse_depth * seen[:, 2])[patches.gap < 0.05]
-        return -float(np.log(np.median(ratios))) if len(ratios) >= 50 else 0.0
+        order = np.argsort(seen[:, 1] / seen[:, 2])
+        ratios = (patches.inverse_depth * seen[:, 2])[order][patches.gap[order] < 0.05]
+        if len(ratios) < 60:
+            return 0.0
+        # Seen obliquely, another lens tilts the ground as well, so each band is judged alone.
+        return max((-float(np.log(np.median(band))) for band in np.array_split(ratios, 3)), key=abs)
 
     def in_view(
         self, followed: Ints, camera: Camera, position_m: Floats, world_from_camera: Floats

@@ -145,7 +145,9 @@ class VisualOdometry:
                 return None
             scaled &= not cold
         elif solution is not None and scaled:
-            zoom = self._sudden_zoom(solution) if cold else 0.0
+            zoom = 0.0
+            if cold and len(self.map):
+                solution, zoom = self._check_against_map(solution)
             if zoom or solver.focal_is_wrong(solution):
                 self._doubt_lens(zoom)
                 return None
@@ -161,11 +163,19 @@ class VisualOdometry:
             self.restarts += 1
         return self._accept(window, solution)
 
-    def _sudden_zoom(self, solution: Solution) -> float:
-        """A lens that changed all at once lost every feature, so only the old map can show it."""
+    def _check_against_map(self, solution: Solution) -> tuple[Solution, float]:
+        """A lens that changed all at once lost every feature, so only the old map can show it.
+
+        A clear disagreement is returned as the zoom. A lesser one widens the intervals for now.
+        """
         apart = self.map.disagreement(solution, self._solver.camera)
-        allowed = max(0.07, 3 * np.hypot(solution.scale_sigma, self._mapped_sigma))
-        return apart if abs(apart) > allowed else 0.0
+        expected = np.hypot(solution.scale_sigma, self._mapped_sigma)
+        if abs(apart) > max(0.07, 3 * expected):
+            return solution, apart
+        self._solver.doubts.unexplained = excess = float(
+            np.sqrt(max(apart**2 - 2 * expected**2, 0))
+        )
+        return replace(solution, scale_sigma=float(np.hypot(solution.scale_sigma, excess))), 0.0
 
     def _accept(self, window: Window, solution: Solution) -> Pose:
         self.map.update(solution, before=window.poses[:-1])
