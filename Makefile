@@ -28,7 +28,9 @@ test-ros:
 	$(BIN)/pip install --quiet --editable '.[all]'
 	touch $@
 
-# The pin is a PyTorch that the training test is known to pass with.
+# The pins are versions that the tests are known to pass with. They compare our decoding with
+# ultralytics, which needs torchvision to be present but not to load.
 .venv/installed-dev: .venv/installed
 	$(BIN)/pip install --quiet --editable '.[all,train,dev]' torch==2.13.0
+	$(BIN)/pip install --quiet --no-deps ultralytics==8.4.190 torchvision==0.29.1
 	touch $@

@@ -1,8 +1,12 @@
 """The kinds of object that are found, and how large they usually are."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 
+import numpy as np
+
+from aerial_track_range.arrays import Ints, Names
 from aerial_track_range.errors import InputError
 
 
@@ -54,12 +58,41 @@ CLASSES = {
     "bicycle": ObjectClass("two_wheeler", (Body(1.7, 0.6, 1.1),), 0.2),
     "motorcycle": ObjectClass("two_wheeler", (Body(2.0, 0.8, 1.2),), 0.2),
 }
-GROUPS = tuple(dict.fromkeys(kind.group for kind in CLASSES.values()))
+# Labels that mark a region to leave out of training and scoring.
+IGNORED = ("ignore", "other")
+_SYNONYMS = {
+    "person": ("pedestrian", "people", "human"),
+    "car": ("small vehicle",),
+    "truck": ("large vehicle", "lorry"),
+    "bicycle": ("bike", "cyclist"),
+    "motorcycle": ("motor", "motorbike"),
+    "ignore": ("ignored", "ignored regions", "dontcare"),
+    "other": ("others",),
+}
+_OUR_NAMES = {synonym: name for name, synonyms in _SYNONYMS.items() for synonym in synonyms}
+
+
+def our_name(label: str) -> str:
+    """The class that a label of another data set or model stands for, in lower case."""
+    label = label.strip().lower()
+    return _OUR_NAMES.get(re.sub("[-_]", " ", label), label)
 
 
 def group_of(name: str) -> str:
     """The classes that a detector confuses share a group; an unknown class is its own group."""
     return CLASSES[name].group if name in CLASSES else name
+
+
+def groups_of(names: Iterable[str]) -> tuple[str, ...]:
+    """Each group once, in order of first appearance."""
+    return tuple(dict.fromkeys(map(group_of, names)))
+
+
+def group_numbers(names: Names) -> Ints:
+    """Equal where two of these classes are of one group."""
+    unique, which = np.unique(names, return_inverse=True)
+    groups = [group_of(name) for name in unique.tolist()]
+    return np.array([groups.index(group) for group in groups], int)[which]
 
 
 class Catalogue:

@@ -1,5 +1,6 @@
 """The image conversions that the stages share."""
 
+from pathlib import Path
 from typing import Any
 
 import cv2
@@ -52,3 +53,11 @@ def decoded(compressed: Any) -> Image:
     if image is None:
         raise InputError("its data are not a whole JPEG or PNG")
     return as_bgr_bytes(image)
+
+
+def read_image(path: Path) -> Image:
+    """Upright by its EXIF tag, as an editor shows it."""
+    try:
+        return decoded(path.read_bytes())
+    except InputError as error:
+        raise InputError(f"{path} cannot be read: {error}.") from error

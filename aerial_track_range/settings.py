@@ -15,9 +15,11 @@ from aerial_track_range.errors import InputError
 from aerial_track_range.geometry.grades import GRADES
 
 PRESETS: dict[str, dict[str, Any]] = {
-    "accurate": {"detector_side_px": 960, "feature_side_px": 960, "features": 700},
-    "realtime": {"detector_side_px": 640, "feature_side_px": 640, "features": 350},
+    "accurate": {"feature_side_px": 960, "features": 700},
+    "realtime": {"feature_side_px": 640, "features": 350},
 }
+_LAYOUTS = ("auto", "yolov5", "yolov8", "end_to_end", "oriented", "oriented_end_to_end", "rtdetr")
+_KINDS = {str: "text", int: "a whole number", float: "a number", bool: "true or false"}
 
 
 @dataclass(frozen=True)
@@ -43,12 +45,33 @@ class Settings:
         "typical", str, "How good the odometry and calibration are.", choices=tuple(GRADES)
     )
 
-    model: str = _setting("", str, "An ONNX file made by `train`; empty for the bundled detector.")
+    model: str = _setting(
+        "", str, "A detector's ONNX file or Hugging Face name; empty for the bundled one."
+    )
+    model_layout: str = _setting(
+        "auto", str, "The model's output layout, where its metadata is silent.", choices=_LAYOUTS
+    )
+    model_classes: tuple[str, ...] = _setting(
+        (), str, "The model's classes in order, or just coco or visdrone, where it names none."
+    )
+    classes: tuple[str, ...] = _setting(
+        (), str, "The classes that the detector reports; empty for all."
+    )
     detector_side_px: int = _setting(
         0,
         int,
-        "Images are shrunk to this longest side for the detector; 0 follows the preset.",
+        "The longest side of the detector's input; 0 follows the preset, or a foreign model.",
         span=(0, 8192),
+    )
+    tile_scale: float | None = _setting(
+        None,
+        float,
+        "A frame that the detector would shrink below this scale is also searched in tiles at "
+        "this scale; 0 is never. Unset, it is 0.6 for our own models at `accurate`, else 0.",
+        span=(0, 2),
+    )
+    accelerate: bool = _setting(
+        True, bool, "Use TensorRT, CUDA or OpenVINO where the installed ONNX Runtime has them."
     )
     detector_threads: int = _setting(1, int, "Threads that the detector may use.", span=(1, 64))
     min_score: float = _setting(0.1, float, "Weaker detections are discarded.", span=(0, 1))
@@ -137,7 +160,8 @@ class Settings:
             object.__setattr__(self, each.name, value)
         for name, value in PRESETS[self.preset].items():
             object.__setattr__(self, name, getattr(self, name) or value)
-            if getattr(self, name) < 64:
+        for name in ("detector_side_px", *PRESETS[self.preset]):
+            if 0 < getattr(self, name) < 64:
                 raise InputError(f"The setting {name} must be 0 or at least 64.")
         if len(self.mount_offset_m) != 3:
             raise InputError("The setting mount_offset_m needs three numbers: forward, left, up.")
@@ -187,9 +211,8 @@ def _checked(name: str, value: Any) -> Any:
     if rule.kind is float and type(value) in (int, str):  # YAML reads 1e-3 as text
         with suppress(ValueError):
             value = float(value)
-    if not isinstance(value, rule.kind) or isinstance(value, bool):
-        wanted = {str: "text", int: "a whole number", float: "a number"}[rule.kind]
-        raise InputError(f"The setting {name} must be {wanted}, not {value!r}.")
+    if not isinstance(value, rule.kind) or isinstance(value, bool) != (rule.kind is bool):
+        raise InputError(f"The setting {name} must be {_KINDS[rule.kind]}, not {value!r}.")
     if rule.choices and value not in rule.choices:
         raise InputError(
             f"The setting {name} must be one of {', '.join(rule.choices)}, not {value!r}."

@@ -9,12 +9,29 @@
     # How good the odometry and calibration are. One of: rtk, typical, poor.
     navigation: "typical"
 
-    # An ONNX file made by `train`; empty for the bundled detector.
+    # A detector's ONNX file or Hugging Face name; empty for the bundled one.
     model: ""
 
-    # Images are shrunk to this longest side for the detector; 0 follows the preset. From 0 to
-    # 8192.
+    # The model's output layout, where its metadata is silent. One of: auto, yolov5, yolov8,
+    # end_to_end, oriented, oriented_end_to_end, rtdetr.
+    model_layout: "auto"
+
+    # The model's classes in order, or just coco or visdrone, where it names none.
+    # model_classes: ["person", "car"]
+
+    # The classes that the detector reports; empty for all.
+    # classes: ["person"]
+
+    # The longest side of the detector's input; 0 follows the preset, or a foreign model. From 0
+    # to 8192.
     detector_side_px: 0
+
+    # A frame that the detector would shrink below this scale is also searched in tiles at this
+    # scale; 0 is never. Unset, it is 0.6 for our own models at `accurate`, else 0. From 0 to 2.
+    # tile_scale: 1.0
+
+    # Use TensorRT, CUDA or OpenVINO where the installed ONNX Runtime has them.
+    accelerate: true
 
     # Threads that the detector may use. From 1 to 64.
     detector_threads: 1

@@ -15,6 +15,9 @@ HEADING = """\
 /**:
   ros__parameters:"""
 EXAMPLES = {
+    "model_classes": ["person", "car"],
+    "classes": ["person"],
+    "tile_scale": 1.0,
     "mount_down_deg": 45.0,
     "dem_offset_m": 48.0,
     "ground_up_m": 0.0,

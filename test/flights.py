@@ -12,7 +12,8 @@ from rosbags.typesys import get_types_from_msg
 from aerial_track_range.evaluation.scores import warmed_up
 from aerial_track_range.evaluation.truth import compare
 from aerial_track_range.geometry.boxes import overlap
-from aerial_track_range.run import Job, run
+from aerial_track_range.jobs.job import Job
+from aerial_track_range.jobs.run import run
 from aerial_track_range.settings import Settings
 from aerial_track_range.simulation.bag import STORE, flight_records, write_bag
 from aerial_track_range.simulation.folder import Footage

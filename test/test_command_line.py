@@ -12,7 +12,8 @@ import numpy as np
 import pytest
 from flights import column, footage, read_rows
 
-from aerial_track_range.outputs.overlay import RELIABLE, UNCERTAIN, range_label
+from aerial_track_range.outputs.canvas import AMBER, GREEN
+from aerial_track_range.outputs.overlay import range_label
 
 TRACK_COLUMNS = (
     "frame,time_s,track_id,class,score,state,x1,y1,x2,y2,range_m,range_low_m,range_high_m,source,"
@@ -88,7 +89,7 @@ def test_the_demo_ranges_with_the_bundled_detector_and_draws_it(tmp_path, comman
             (each.time, each.to_ndarray(format="bgr24")) for each in container.decode(video=0)
         ]
     assert (len(pictures), pictures[-1][0]) == (120, pytest.approx(119 / 15, abs=0.01))
-    for index, colour in ((2, UNCERTAIN), (60, RELIABLE)):
+    for index, colour in ((2, AMBER), (60, GREEN)):
         assert (np.abs(pictures[index][1].astype(int) - colour).max(axis=2) < 25).sum() > 2000
 
 

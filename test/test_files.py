@@ -15,11 +15,12 @@ from PIL import ExifTags, Image
 
 from aerial_track_range.errors import InputError
 from aerial_track_range.geometry.rotations import from_quaternion
+from aerial_track_range.jobs.job import Job
+from aerial_track_range.jobs.run import run
 from aerial_track_range.recordings.bag import Bag
 from aerial_track_range.recordings.camera_file import read_camera
 from aerial_track_range.recordings.photos import PhotoFolder
 from aerial_track_range.recordings.queries import GivenDetections, GivenPoints
-from aerial_track_range.run import Job, run
 from aerial_track_range.settings import Settings, read_settings
 from aerial_track_range.simulation import bag
 

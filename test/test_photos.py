@@ -11,7 +11,8 @@ from scipy.spatial.transform import Rotation
 
 from aerial_track_range.evaluation.scores import scores
 from aerial_track_range.geometry.rotations import BODY_FROM_OPTICAL
-from aerial_track_range.run import Job, run
+from aerial_track_range.jobs.job import Job
+from aerial_track_range.jobs.run import run
 from aerial_track_range.settings import Settings
 from aerial_track_range.simulation.bag import ORIGIN
 

@@ -4,64 +4,97 @@ import cv2
 import numpy as np
 import pytest
 
-from aerial_track_range.detection.centre_head import decode
-from aerial_track_range.detection.detections import Detections
-from aerial_track_range.evaluation.detection import rank
-from aerial_track_range.labelled_images import LabelledImage
+from aerial_track_range.detection.detector import Detector
+from aerial_track_range.geometry.boxes import overlap
+from aerial_track_range.labels.search import read_sets
+from aerial_track_range.settings import Settings
+from aerial_track_range.simulation.labelled_frames import write_labelled_frames
 
-NAMES = np.array(["person", "car", "van"])
-
-
-def test_a_peak_decodes_to_its_box_and_its_groups_likeliest_class():
-    centres, shapes, kinds = (
-        np.full((2, 8, 8), -9, np.float32),
-        np.zeros((4, 8, 8), np.float32),
-        np.zeros((3, 8, 8), np.float32),
-    )
-    centres[1, 3, 4:6] = 1.0, 0.5
-    shapes[:, 3, 4], kinds[:, 3, 4] = (0.25, 0, np.log(8), np.log(2)), (5, 1, 2)
-    found = decode(centres, shapes, kinds, NAMES, 0.1)
-    assert found.classes.tolist() == ["van"]
-    assert found.boxes[0] == pytest.approx([4, 10, 36, 18], abs=1e-4)
+torch = pytest.importorskip("torch", reason="training needs the `train` extra")
 
 
-def test_average_precision_counts_doubles_and_excuses_ignored_regions():
-    truth = LabelledImage(
-        None,
-        np.array([[0.0, 0, 10, 10], [20, 0, 30, 10], [50, 0, 90, 40]]),
-        np.array(["car", "bus", "ignore"]),
-    )
-    boxes = np.array([[0.0, 0, 10, 10], [60, 0, 70, 10], [1, 0, 11, 10], [20, 0, 30, 10]])
-    found = Detections(boxes, np.array([0.9, 0.8, 0.7, 0.6]), np.array(["van"] * 4))
-    assert rank([truth], [found], "vehicle").average_precision == pytest.approx((1 + 2 / 3) / 2)
-
-
-def test_training_learns_resumes_and_exports_a_model_that_detects(tmp_path, command):
-    pytest.importorskip("torch", reason="training needs the `train` extra")
-    rng, lines = np.random.default_rng(0), ["image,x1,y1,x2,y2,class"]
-    (tmp_path / "set" / "images").mkdir(parents=True)
+def write_squares(folder, seed, name="buoy"):
+    """Red squares on dark noise."""
+    rng, lines = np.random.default_rng(seed), ["image,x1,y1,x2,y2,class"]
+    (folder / "images").mkdir(parents=True)
     for index in range(4):
         image = rng.integers(40, 70, (256, 256, 3), np.uint8)
-        for x, y in np.array([(30, 30), (150, 40), (40, 150), (160, 170)]) + rng.integers(
-            0, 40, (4, 2)
-        ):
-            image[y : y + 16, x : x + 16] = 230
-            lines.append(f"{index}.png,{x},{y},{x + 16},{y + 16},car")
-        cv2.imwrite(str(tmp_path / "set" / "images" / f"{index}.png"), image)
-    (tmp_path / "set" / "boxes.csv").write_text("\n".join(lines))
-    for steps in (2, 70):
-        command(
-            "train",
-            tmp_path / "set",
-            "--out",
-            tmp_path / "out",
-            "--steps",
-            steps,
-            "--rendered",
-            0,
-            "--no-pretrained",
-        )
-    found = command(
-        "evaluate", tmp_path / "set", "--model", tmp_path / "out" / "model.onnx", "--json"
-    )
-    assert json.loads(found.stdout)["set"]["vehicle"] > 0.5
+        corners = np.array([(30, 30), (150, 40), (40, 150), (160, 170)])
+        for x, y in corners + rng.integers(0, 40, (4, 2)):
+            image[y : y + 16, x : x + 24] = 40, 90, 250
+            lines.append(f"{index}.png,{x},{y},{x + 24},{y + 16},{name}")
+        cv2.imwrite(str(folder / "images" / f"{index}.png"), image)
+    (folder / "boxes.csv").write_text("\n".join(lines))
+
+
+def test_fine_tuning_resumes_learns_a_new_class_and_keeps_the_old(tmp_path, command):
+    write_squares(tmp_path / "set" / "train", 0)
+    write_squares(tmp_path / "set" / "val", 1)
+    write_labelled_frames([7], tmp_path / "old")
+    out, model = tmp_path / "out", tmp_path / "out" / "model.onnx"
+    training = ("train", tmp_path / "set", "--out", out, "--mix", tmp_path / "old", "--batch", 4)
+    command(*training, "--steps", 2)
+    done = command(*training, "--steps", 200)
+    assert "from step 2 to 200" in done.stderr and "AP50-95" in done.stdout
+
+    def scores(folder):
+        return json.loads(command("evaluate", folder, "--model", model, "--json").stdout)
+
+    assert list(new := scores(tmp_path / "set")) == ["val"]
+    assert new["val"]["buoy"]["ap50"] > 0.7
+    assert scores(tmp_path / "old")["old"]["vehicle"]["ap50"] > 0.6
+
+    write_squares(tmp_path / "other", 2, "raft")
+    refused = command("train", tmp_path / "other", "--out", out, "--start", model, status=2)
+    assert "other classes than person, car" in refused.stderr
+
+
+def test_a_models_float_twin_holds_its_weights(tmp_path):
+    from aerial_track_range.training.crops import CropSource
+    from aerial_track_range.training.export import export
+    from aerial_track_range.training.start import starting_network
+
+    write_labelled_frames([7], tmp_path)
+    network, names = starting_network("bundled", {"car"})
+    (labelled,) = sets = read_sets(tmp_path)
+    export(network, CropSource(names, sets), tmp_path / "again.onnx")
+    image = cv2.imread(str(labelled.images[0].path))
+    before = Detector(Settings(min_score=0.6)).detect(image)
+    after = Detector(Settings(model=str(tmp_path / "again.onnx"))).detect(image)
+    assert len(before) and overlap(before.boxes[:, None], after.boxes).max(axis=1).min() > 0.8
+
+
+@pytest.mark.parametrize("start", ["random", "imagenet"])
+def test_a_fresh_network_learns_only_the_classes_that_are_labelled(tmp_path, start):
+    from aerial_track_range.training.batches import Batches
+    from aerial_track_range.training.crops import CropSource
+    from aerial_track_range.training.fit import Schedule, fit
+    from aerial_track_range.training.loss import losses
+    from aerial_track_range.training.network import as_blocks
+    from aerial_track_range.training.start import starting_network
+
+    write_squares(tmp_path, 0)
+    network, known = starting_network(start, {"buoy"})
+    source = CropSource(network.names, read_sets(tmp_path))
+
+    def cost(each):
+        images, _, *wanted = Batches(source, 4)[999]
+        return losses(each.train()(as_blocks(images)), wanted).sum().item()
+
+    before = cost(network)
+    assert (network.names, known) == (("buoy",), ())
+    assert cost(fit(network, source, tmp_path / "c.pt", Schedule(120, 4))) < 0.8 * before
+
+
+def test_a_crops_boxes_stay_on_their_objects(tmp_path, monkeypatch):
+    from aerial_track_range.training import augment
+    from aerial_track_range.training.crops import CropSource
+
+    write_squares(tmp_path, 0)
+    monkeypatch.setattr(augment, "recoloured", lambda image, _: image)
+    source, rng, shares = CropSource(("buoy",), read_sets(tmp_path)), np.random.default_rng(0), []
+    for crop in (source.draw(rng) for _ in range(100)):
+        red = crop.image[..., 2] > crop.image[..., 0] + 100.0
+        boxes = crop.boxes[crop.kinds >= 0].round().astype(int)
+        shares += [red[y1:y2, x1:x2].mean() for x1, y1, x2, y2 in boxes]
+    assert np.median(shares) > 0.9 and np.quantile(shares, 0.05) > 0.5

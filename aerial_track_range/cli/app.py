@@ -5,10 +5,11 @@ import sys
 
 import typer
 
+from aerial_track_range.cli.detect import detect_command
 from aerial_track_range.cli.evaluate import calibrate_command, evaluate_command
 from aerial_track_range.cli.run import run_command
 from aerial_track_range.cli.simulate import demo_command, simulate_command
-from aerial_track_range.cli.train import train_command
+from aerial_track_range.cli.train import dataset_command, train_command
 from aerial_track_range.errors import InputError
 
 app = typer.Typer(
@@ -19,10 +20,12 @@ app = typer.Typer(
 )
 for command in (
     run_command,
+    detect_command,
     demo_command,
     simulate_command,
     evaluate_command,
     calibrate_command,
+    dataset_command,
     train_command,
 ):
     app.command(command.__name__.removesuffix("_command"))(command)

@@ -1,8 +1,10 @@
 """Progress and tables on the terminal."""
 
+import json
 import math
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from typing import Any
 
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
@@ -20,8 +22,12 @@ _LABELS = {
     "wrong_among_reliable": ("reliable but over 10% off", "{:.2%}"),
     "speed_error_moving_mps": ("speed error, moving", "{:.2f} m/s"),
     "speed_error_parked_mps": ("speed error, parked", "{:.2f} m/s"),
-    "person": ("AP50, people", "{:.3f}"),
-    "vehicle": ("AP50, vehicles", "{:.3f}"),
+}
+_DETECTOR_LABELS = {
+    "precision": "precision",
+    "recall": "recall",
+    "ap50": "AP50",
+    "ap50_95": "AP50-95",
 }
 
 
@@ -57,3 +63,18 @@ def print_scores(columns: Mapping[str, Mapping[str, float]]) -> None:
                 ),
             )
     Console(markup=False, highlight=False).print(table)
+
+
+def print_detector_scores(sets: Mapping[str, Mapping[str, Mapping[str, float]]]) -> None:
+    table = Table("set", "class and height", "objects", *_DETECTOR_LABELS.values(), box=None)
+    for name, rows in sets.items():
+        for index, (subject, scores) in enumerate(rows.items()):
+            values = (scores.get(key, math.nan) for key in _DETECTOR_LABELS)
+            cells = ("" if math.isnan(value) else f"{value:.3f}" for value in values)
+            table.add_row("" if index else name, subject, f"{scores['objects']:.0f}", *cells)
+    Console(markup=False, highlight=False).print(table)
+
+
+def print_json(content: Mapping[str, Any]) -> None:
+    """JSON has no NaN or infinity, so they become null."""
+    print(json.dumps(json.loads(json.dumps(content), parse_constant=lambda _: None), indent=2))

@@ -1,23 +1,22 @@
 """`evaluate` and `calibrate`."""
 
-import json
-import math
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
-import cv2
-import numpy as np
 import typer
 
-from aerial_track_range.cli.console import print_scores
-from aerial_track_range.detection.detector import Detector
+from aerial_track_range.cli import options
+from aerial_track_range.cli.console import print_detector_scores, print_json, print_scores
+from aerial_track_range.detection.detector import USUAL_SCORE, Detector
 from aerial_track_range.errors import InputError
 from aerial_track_range.evaluation import baselines, conformal
-from aerial_track_range.evaluation.detection import rank
+from aerial_track_range.evaluation.detection import score_set
 from aerial_track_range.evaluation.scores import WARM_UP_S, error_scores, pooled, scores, warmed_up
 from aerial_track_range.evaluation.truth import compare
-from aerial_track_range.labelled_images import find_sets, read_set
+from aerial_track_range.images import read_image
+from aerial_track_range.labels.search import read_sets
+from aerial_track_range.labels.sets import LabelledSet
 from aerial_track_range.ranging.error_model import (
     BUNDLED_ERROR_MODEL,
     read_error_models,
@@ -26,6 +25,7 @@ from aerial_track_range.ranging.error_model import (
 from aerial_track_range.settings import Settings
 
 Scores = dict[str, dict[str, float]]
+_LEAST_RANKED = 0.01
 
 
 def evaluate_command(
@@ -39,9 +39,12 @@ def evaluate_command(
         float | None,
         typer.Option(help="Leave out the start; by default 2 s of a simulated flight."),
     ] = None,
-    model: Annotated[
-        str, typer.Option(metavar="FILE", help="The detector to score; by default the bundled one.")
-    ] = "",
+    model: options.Model = None,
+    preset: options.Preset = None,
+    setting: options.Assignments = None,
+    min_score: Annotated[
+        float, typer.Option(min=0, max=1, help="The least score for precision and recall.")
+    ] = USUAL_SCORE,
     as_json: Annotated[
         bool, typer.Option("--json", help="Print JSON, with errors as fractions.")
     ] = False,
@@ -49,15 +52,15 @@ def evaluate_command(
     """Score a run against the truth, or the detector against labelled images."""
     if truth is None and (folder / "run.json").exists():
         raise InputError(f"{folder} holds a run, so say what to score it against with --truth.")
-    found = _score_detector(folder, model) if truth is None else _score_run(folder, truth, from_s)
-    if as_json:
-        known = {
-            name: {k: v if math.isfinite(v) else None for k, v in each.items()}
-            for name, each in found.items()
-        }
-        typer.echo(json.dumps(known, indent=2))
+    if truth is None:
+        sets = read_sets(folder)
+        settings = options.settings_from(None, setting, model=model, preset=preset)
+        scored = score_detector(
+            [each for each in sets if each.held_out] or sets, settings, min_score
+        )
+        (print_json if as_json else print_detector_scores)(scored)
     else:
-        print_scores(found)
+        (print_json if as_json else print_scores)(_score_run(folder, truth, from_s))
 
 
 def _score_run(run: Path, truth: Path, from_s: float | None) -> Scores:
@@ -74,16 +77,15 @@ def _score_run(run: Path, truth: Path, from_s: float | None) -> Scores:
     return found
 
 
-def _score_detector(folder: Path, model: str) -> Scores:
-    detector, found = Detector(Settings(model=model, min_score=0.01)), {}
-    for path in find_sets(folder):
-        items = read_set(path)
-        boxes = [detector.detect(np.asarray(cv2.imread(str(item.path)))) for item in items]
-        rankings = {group: rank(items, boxes, group) for group in ("person", "vehicle")}
-        found[path.name] = {
-            group: each.average_precision for group, each in rankings.items() if each.objects
-        }
-    return found
+def score_detector(sets: list[LabelledSet], settings: Settings, score: float) -> dict[str, Scores]:
+    """Precision and recall are for boxes of at least `score`."""
+    detector = Detector(replace(settings, min_score=min(score, _LEAST_RANKED)))
+    return {
+        each.name: score_set(
+            each, [detector.detect(read_image(i.path)) for i in each.images], score
+        )
+        for each in sets
+    }
 
 
 def calibrate_command(

@@ -11,7 +11,7 @@ from aerial_track_range.cli.run import run_and_tell
 from aerial_track_range.errors import InputError
 from aerial_track_range.evaluation.scores import WARM_UP_S, scores, warmed_up
 from aerial_track_range.evaluation.truth import compare
-from aerial_track_range.run import Job
+from aerial_track_range.jobs.job import Job
 from aerial_track_range.settings import Settings
 from aerial_track_range.simulation.folder import Footage, require_empty
 from aerial_track_range.simulation.navigation_errors import SIMULATED_GRADES

@@ -1,4 +1,4 @@
-"""`train`: a detector from labelled images."""
+"""`dataset` and `train`: from recordings to labelled images, and from those to a detector."""
 
 import logging
 from pathlib import Path
@@ -6,42 +6,80 @@ from typing import Annotated
 
 import typer
 
-from aerial_track_range.labelled_images import find_sets
+from aerial_track_range.cli.console import print_detector_scores, progress
+from aerial_track_range.cli.evaluate import score_detector
+from aerial_track_range.cli.options import setting_option
+from aerial_track_range.detection.detector import USUAL_SCORE, Detector
+from aerial_track_range.errors import InputError
+from aerial_track_range.labels.dataset import write_dataset
+from aerial_track_range.labels.search import read_sets
 from aerial_track_range.optional import require
+from aerial_track_range.settings import Settings
 from aerial_track_range.simulation.labelled_frames import write_labelled_frames
 
 # Far from the seeds of the demo, the tests and the benchmarks.
 _FIRST_RENDERED_SEED = 5000
 
 
+def dataset_command(
+    inputs: Annotated[
+        list[Path],
+        typer.Argument(
+            metavar="INPUT...", help="Videos or folders of them, bags, photos, or labelled images."
+        ),
+    ],
+    out: Annotated[Path, typer.Option(help="The folder for train/ and val/.")],
+    every: Annotated[int, typer.Option(min=1, help="Keep every Nth frame.")] = 10,
+    val_share: Annotated[
+        float, typer.Option(min=0, max=0.9, help="The share of whole videos to hold out.")
+    ] = 0.2,
+    propose: Annotated[bool, typer.Option(help="Have the detector propose boxes.")] = True,
+    model: Annotated[str, setting_option("model")] = "",
+    min_score: Annotated[
+        float, typer.Option(min=0, max=1, help="Propose no weaker box.")
+    ] = USUAL_SCORE,
+) -> None:
+    """Sample frames and propose boxes, to correct in the labelme editor."""
+    detector = Detector(Settings(model=model, min_score=min_score)) if propose else None
+    with progress("Sampling") as report:
+        written = write_dataset(inputs, out, every, val_share, detector, report)
+    for split, items in written.items():
+        boxes = sum(len(item.boxes) for item in items)
+        typer.echo(f"{out / split}: {len(items)} new images with {boxes} boxes.")
+    if val_share and not written["val"]:
+        typer.echo("Frames of one video are too alike to test each other, so none is held out.")
+    if not all(item.checked for items in written.values() for item in items):
+        typer.echo("Open each folder in labelme to confirm, correct, delete and add boxes.")
+
+
 def train_command(
     data: Annotated[
-        list[Path], typer.Argument(help="Sets of labelled images, or folders of such sets.")
+        list[Path], typer.Argument(help="Labelled images. Parts named val or test are only scored.")
     ],
     out: Annotated[Path, typer.Option(help="The folder for model.onnx; training resumes from it.")],
-    steps: Annotated[int, typer.Option(min=1, help="Of 16 crops each.")] = 20_000,
-    rendered: Annotated[
-        int, typer.Option(min=0, help="Simulated flights to add frames from.")
-    ] = 60,
-    pretrained: Annotated[
-        bool, typer.Option(help="Start from ImageNet weights, which are downloaded.")
-    ] = True,
+    start: Annotated[
+        str, typer.Option(help="bundled, an earlier model.onnx, imagenet or random.")
+    ] = "bundled",
+    mix: Annotated[
+        list[Path] | None,
+        typer.Option(help="Older labelled images, to fill 40% of each batch; may be repeated."),
+    ] = None,
+    steps: Annotated[int, typer.Option(min=1)] = 2000,
+    batch: Annotated[int, typer.Option(min=2, help="Crops in a step.")] = 16,
+    rendered: Annotated[int, typer.Option(min=0, help="Simulated flights to add frames from.")] = 0,
 ) -> None:
-    """Train the detector and export it as INT8 ONNX."""
-    sets = [found for folder in data for found in find_sets(folder)]
-    crops, fit, export = (
-        require(f"aerial_track_range.training.{m}", "Training", "train")
-        for m in ("crops", "fit", "export")
-    )
-    logging.getLogger("aerial_track_range").setLevel(logging.INFO)
-    out.mkdir(parents=True, exist_ok=True)
+    """Fine-tune or train the detector, and export it as ONNX."""
+    found = [each for folder in data for each in read_sets(folder)]
+    mixed = [each for folder in mix or [] for each in read_sets(folder) if not each.held_out]
+    if not (sets := [each for each in found if not each.held_out]):
+        raise InputError(f"{found[0].name} is held out for scoring, and no other set is given.")
+    training = require("aerial_track_range.training.train", "Training", "train")
+    logging.getLogger("aerial_track_range.training").setLevel(logging.INFO)
     if rendered:
-        write_labelled_frames(
-            range(_FIRST_RENDERED_SEED, _FIRST_RENDERED_SEED + rendered), out / "rendered"
-        )
-        sets.append(out / "rendered")
-    source = crops.CropSource(sets)
-    export.export(
-        fit.fit(source, out / "checkpoint.pt", steps, pretrained), source, out / "model.onnx"
-    )
-    typer.echo(f"Use it with: --model {out / 'model.onnx'}")
+        seeds = range(_FIRST_RENDERED_SEED, _FIRST_RENDERED_SEED + rendered)
+        write_labelled_frames(seeds, out / "rendered")
+        sets += read_sets(out / "rendered")
+    model = training.train(sets, mixed, out, start, steps, batch)
+    if held_out := [each for each in found if each.held_out]:
+        print_detector_scores(score_detector(held_out, Settings(model=str(model)), USUAL_SCORE))
+    typer.echo(f"Use it with: --model {model}")

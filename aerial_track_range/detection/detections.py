@@ -1,19 +1,34 @@
 """What a detector says about one image."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import reduce
 
+import cv2
 import numpy as np
 
-from aerial_track_range.arrays import Floats, Names, Rows
+from aerial_track_range.arrays import Floats, Ints, Names, Rows
+from aerial_track_range.geometry import boxes as box_math
+
+MOST_BOXES = 2000
 
 
 @dataclass(frozen=True)
 class Detections(Rows):
-    """Boxes are x1, y1, x2, y2 in pixels of the full image; scores run from 0 to 1."""
+    """Boxes are x1, y1, x2, y2 in pixels of the full image; scores run from 0 to 1.
+
+    An oriented box is held as the upright box around it and the angle of its long side, from 0 to
+    pi, clockwise from the image's x axis. Other angles are NaN.
+    """
 
     boxes: Floats
     scores: Floats
     classes: Names
+    angles: Floats = field(default_factory=lambda: np.zeros(0))
+
+    def __post_init__(self) -> None:
+        if not len(self.angles):
+            object.__setattr__(self, "angles", np.full(len(self.scores), np.nan))
 
     @property
     def likely_boxes(self) -> Floats:
@@ -23,3 +38,22 @@ class Detections(Rows):
     @classmethod
     def none(cls) -> "Detections":
         return cls(np.zeros((0, 4)), np.zeros(0), np.zeros(0, str))
+
+    @classmethod
+    def of_all(cls, parts: Sequence["Detections"]) -> "Detections":
+        return reduce(Detections.joined, parts)
+
+    def placed(
+        self, scale: Sequence[float] | Floats, shift: Sequence[float] | Floats = (0, 0)
+    ) -> "Detections":
+        """With x and y scaled, then shifted."""
+        return replace(self, boxes=self.boxes * [*scale, *scale] + [*shift, *shift])
+
+
+def unrepeated(boxes: Floats, scores: Floats, kinds: Ints, overlap: float) -> Ints:
+    """The rows that non-maximum suppression keeps within each kind, best first."""
+    rectangles = np.hstack([boxes[:, :2], box_math.sizes(boxes)])
+    kept = cv2.dnn.NMSBoxesBatched(
+        rectangles.tolist(), scores.tolist(), kinds.tolist(), 0.0, overlap
+    )
+    return np.array(kept, int)

@@ -1,60 +1,73 @@
-"""Runs a detection network in ONNX Runtime."""
+"""Finds objects in a frame with any model, in tiles where the frame is large."""
 
-import json
 from dataclasses import replace
 from pathlib import Path
 
-import cv2
 import numpy as np
-import onnxruntime
 
 from aerial_track_range.arrays import Image
+from aerial_track_range.classes import IGNORED, our_name
 from aerial_track_range.detection import centre_head
-from aerial_track_range.detection.detections import Detections
+from aerial_track_range.detection.detections import MOST_BOXES, Detections
+from aerial_track_range.detection.foreign_network import ForeignNetwork
+from aerial_track_range.detection.own_network import OwnNetwork
+from aerial_track_range.detection.tiles import merged, tiles
 from aerial_track_range.errors import InputError
+from aerial_track_range.frame import Frame
 from aerial_track_range.geometry import boxes as box_math
-from aerial_track_range.images import shrunk
+from aerial_track_range.model_files import model_file
+from aerial_track_range.onnx_model import GPU_PROVIDERS, OnnxModel, providers
 from aerial_track_range.settings import Settings
 
 BUNDLED_MODEL = Path(__file__).with_name("aerial.onnx")
-_SIZE_MULTIPLE_PX = 32
-_PADDING_GREY = (114, 114, 114)
+USUAL_SCORE = 0.3
+"""The least score of a box that is worth showing when no tracker will weigh it."""
+
+
+def float_twin(model: Path) -> Path:
+    """Where the unquantised copy of one of our models lies. GPUs and fine-tuning use it."""
+    return model.with_suffix(".float.onnx")
 
 
 class Detector:
-    """Finds people and vehicles in BGR images of any size."""
+    """Takes BGR images of any size. `provider` names what ONNX Runtime runs the model on."""
 
     def __init__(self, settings: Settings) -> None:
-        self.model = Path(settings.model) if settings.model else BUNDLED_MODEL
-        self._side_px, self._min_score = settings.detector_side_px, settings.min_score
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = settings.detector_threads
-        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-        try:
-            self._session = onnxruntime.InferenceSession(
-                self.model, options, ["CPUExecutionProvider"]
-            )
-        except Exception as error:  # ONNX Runtime's errors share no narrower base
-            raise InputError(f"{self.model} cannot be opened as an ONNX model: {error}") from error
-        outputs = {output.name: output.shape for output in self._session.get_outputs()}
-        metadata = self._session.get_modelmeta().custom_metadata_map
-        if list(outputs) != centre_head.OUTPUTS or "classes" not in metadata:
-            raise InputError(f"{self.model} was not made by `train`: its outputs are {outputs}.")
-        self._names = np.array(json.loads(metadata["classes"]))
+        path = model_file(settings.model) if settings.model else BUNDLED_MODEL
+        if providers(settings.accelerate)[0] in GPU_PROVIDERS and float_twin(path).exists():
+            path = float_twin(path)
+        model = OnnxModel(path, settings.detector_threads, settings.accelerate)
+        own = list(model.outputs) == centre_head.OUTPUTS and "classes" in model.metadata
+        self._network = OwnNetwork(model, settings) if own else ForeignNetwork(model, settings)
+        self.provider = model.provider
+        known = [
+            name for name in dict.fromkeys(self._network.names.tolist()) if name not in IGNORED
+        ]
+        self.classes = [our_name(name) for name in settings.classes] or known
+        if unknown := set(self.classes).difference(known):
+            raise InputError(f"The model has no class {min(unknown)}, only {', '.join(known)}.")
+        self._tile_scale = (
+            self._network.tile_scale if settings.tile_scale is None else settings.tile_scale
+        )
+
+    def of(self, frame: Frame) -> Detections:
+        return self.detect(frame.image)
 
     def detect(self, image: Image) -> Detections:
-        small = shrunk(image, self._side_px)
-        maps = self._session.run(None, {"image": network_input(small)})
-        centres, shapes, kinds = (np.asarray(batch)[0] for batch in maps)
-        found = centre_head.decode(centres, shapes, kinds, self._names, self._min_score)
+        """Best first."""
         height, width = image.shape[:2]
-        scale = np.tile((width / small.shape[1], height / small.shape[0]), 2)
-        found = replace(found, boxes=box_math.clipped(found.boxes * scale, width, height))
-        return found[box_math.sizes(found.boxes).min(axis=1) >= 1]
-
-
-def network_input(image: Image) -> Image:
-    """A batch of one, padded below and to the right to a size that the network can halve."""
-    below, right = (-length % _SIZE_MULTIPLE_PX for length in image.shape[:2])
-    padded = cv2.copyMakeBorder(image, 0, below, 0, right, cv2.BORDER_CONSTANT, value=_PADDING_GREY)
-    return np.asarray(padded, np.uint8)[None]
+        found = self._network.find(image)
+        if self._tile_scale:
+            parts = tiles((width, height), np.array(self._network.input_px) / self._tile_scale)
+            if len(parts) > 1:
+                in_parts = (
+                    self._network.find(image[y1:y2, x1:x2]).placed((1, 1), (x1, y1))
+                    for x1, y1, x2, y2 in parts
+                )
+                found = merged(np.vstack([(0, 0, width, height), parts]), [found, *in_parts])
+        found = replace(found, boxes=box_math.clipped(found.boxes, width, height))
+        wanted = (box_math.sizes(found.boxes).min(axis=1) >= 1) & np.isin(
+            found.classes, self.classes
+        )
+        rows = np.flatnonzero(wanted)
+        return found[rows[np.argsort(-found.scores[rows], kind="stable")[:MOST_BOXES]]]

@@ -76,7 +76,8 @@ class FramesTable(CsvFile):
         unknown = np.full((1, 3), np.nan)
         position_m = terrain.viewpoint.position_m[None] if terrain.viewpoint else unknown
         geodetic = terrain.anchor.to_geodetic(position_m) if terrain.anchor else unknown
-        health = (terrain.scale_sigma, terrain.clock_offset_s if terrain.viewpoint else np.nan)
+        clocked = terrain.viewpoint and not result.frame.name
+        health = (terrain.scale_sigma, terrain.clock_offset_s if clocked else np.nan)
         self.add(
             [result.frame.number],
             *numbers(np.array([[time_s, result.frame.stamp_ns / NS]]), 3),

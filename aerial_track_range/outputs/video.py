@@ -7,17 +7,18 @@ import av
 import cv2
 import numpy as np
 
+from aerial_track_range.arrays import Image
 from aerial_track_range.outputs.overlay import Overlay
 from aerial_track_range.pipeline import Result
 
 _TICK = Fraction(1, 1000)
 
 
-class AnnotatedVideo:
+class VideoFile:
     """Photos are shown for a second each, and a gap in a video is cut to a second."""
 
-    def __init__(self, folder: Path, fps: float, trail_s: float) -> None:
-        self._overlay, self._fps = Overlay(trail_s), fps
+    def __init__(self, folder: Path, fps: float) -> None:
+        self._fps = fps
         # Fragments keep the file playable if the run is cut short.
         options = {"movflags": "frag_keyframe+empty_moov+default_base_moof"}
         self._container = av.open(str((folder / "annotated.mp4").absolute()), "w", options=options)
@@ -28,15 +29,13 @@ class AnnotatedVideo:
         self._shown_s = 0.0
         self._last_s: float | None = None
 
-    def write(self, result: Result, time_s: float) -> None:
-        image, stream = self._overlay.draw(result, time_s), self._stream
+    def add(self, image: Image, time_s: float, photo: bool) -> None:
+        stream = self._stream
         if self._last_s is None:
             stream.height, stream.width = (max(2, length // 2 * 2) for length in image.shape[:2])
         else:
             step_s = time_s - self._last_s
-            self._shown_s += (
-                max(step_s, 0.002) if 0 < step_s <= 1 and not result.frame.name else 1 / self._fps
-            )
+            self._shown_s += max(step_s, 0.002) if 0 < step_s <= 1 and not photo else 1 / self._fps
         self._last_s = time_s
         planes = cv2.cvtColor(
             cv2.resize(image, (stream.width, stream.height)), cv2.COLOR_BGR2YUV_I420
@@ -49,3 +48,12 @@ class AnnotatedVideo:
         if self._last_s is not None:
             self._container.mux(self._stream.encode(None))
         self._container.close()
+
+
+class AnnotatedVideo(VideoFile):
+    def __init__(self, folder: Path, fps: float, trail_s: float) -> None:
+        super().__init__(folder, fps)
+        self._overlay = Overlay(trail_s)
+
+    def write(self, result: Result, time_s: float) -> None:
+        self.add(self._overlay.draw(result, time_s), time_s, photo=bool(result.frame.name))

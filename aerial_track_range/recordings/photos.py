@@ -10,19 +10,33 @@ import cv2
 import numpy as np
 from PIL import Image
 
+from aerial_track_range import arrays
 from aerial_track_range.errors import InputError
 from aerial_track_range.frame import NS, BodyPose, Frame, Mount, Reading, Sensors
 from aerial_track_range.geometry import rotations
 from aerial_track_range.geometry.geodesy import Anchor
+from aerial_track_range.images import as_bgr_bytes
 from aerial_track_range.recordings.camera_file import read_camera
 from aerial_track_range.recordings.photo_tags import PhotoTags, read_tags
 from aerial_track_range.settings import Settings
 
-_SUFFIXES = (".jpg", ".jpeg", ".png", ".tif", ".tiff")
+_SUFFIXES = (".jpg", ".jpeg", ".png", ".tif", ".tiff", ".bmp", ".webp")
 # The tags give the camera's own attitude, so the camera is the body.
 _MOUNT = Mount(np.eye(3), np.zeros(3))
 
 _log = logging.getLogger(__name__)
+
+
+def is_photo(path: Path) -> bool:
+    return path.suffix.lower() in _SUFFIXES and not path.name.startswith(".")
+
+
+def photos_in(folder: Path) -> list[Path]:
+    """In the order of their names, with 9 before 10."""
+    return sorted(
+        filter(is_photo, folder.iterdir()),
+        key=lambda p: re.sub(r"\d+", lambda digits: digits[0].zfill(20), p.name),
+    )
 
 
 class PhotoFolder:
@@ -31,14 +45,7 @@ class PhotoFolder:
     fps = 1.0
 
     def __init__(self, folder: Path, settings: Settings) -> None:
-        shown = (
-            p
-            for p in folder.iterdir()
-            if p.suffix.lower() in _SUFFIXES and not p.name.startswith(".")
-        )
-        self.paths = sorted(
-            shown, key=lambda p: re.sub(r"\d+", lambda digits: digits[0].zfill(20), p.name)
-        )
+        self.paths = photos_in(folder) if folder.is_dir() else [folder]
         self.count = len(self.paths)
         if not self.paths:
             raise InputError(f"{folder} holds no photos ({', '.join(_SUFFIXES)}) and is not a bag.")
@@ -51,7 +58,7 @@ class PhotoFolder:
             try:
                 with Image.open(path) as photo:
                     tags = read_tags(photo)
-                    image = cv2.cvtColor(np.asarray(photo.convert("RGB")), cv2.COLOR_RGB2BGR)
+                    image = _pixels(photo)
             except (OSError, Image.DecompressionBombError) as error:
                 _log.warning("%s cannot be read, so it is left out: %s", path.name, error)
                 continue
@@ -64,7 +71,13 @@ class PhotoFolder:
                 origin = Anchor(geodetic, (tags.above_home_m or 0.0) * rotations.UP, tags.fix.datum)
             camera = self._camera.resized(*photo.size) if self._camera else tags.camera
             sensors = Sensors(camera, _MOUNT, _readings(stamp_ns, tags, origin))
-            yield Frame(number, stamp_ns, np.asarray(image, np.uint8), sensors, path.name)
+            yield Frame(number, stamp_ns, image, sensors, path.name)
+
+
+def _pixels(photo: Image.Image) -> arrays.Image:
+    if photo.mode[0] in "IF":  # a thermal camera's counts or temperatures
+        return as_bgr_bytes(np.asarray(photo))
+    return np.asarray(cv2.cvtColor(np.asarray(photo.convert("RGB")), cv2.COLOR_RGB2BGR), np.uint8)
 
 
 def _readings(stamp_ns: int, tags: PhotoTags, origin: Anchor | None) -> tuple[Reading, ...]:

@@ -5,8 +5,8 @@ from pathlib import Path
 import numpy as np
 
 from aerial_track_range.arrays import Floats
-from aerial_track_range.detection.centre_head import MOST_BOXES
-from aerial_track_range.detection.detections import Detections
+from aerial_track_range.classes import our_name
+from aerial_track_range.detection.detections import MOST_BOXES, Detections
 from aerial_track_range.errors import InputError
 from aerial_track_range.frame import Frame
 from aerial_track_range.geometry import boxes as box_math
@@ -29,7 +29,14 @@ class GivenDetections:
         )
         table.require((scores >= 0) & (scores <= 1), "score must be from 0 to 1")
         table.require(table.text("class") != "", "class is empty")
-        self._found = Detections(boxes, scores, np.char.lower(table.text("class")))
+        names, which = np.unique(table.text("class"), return_inverse=True)
+        classes = np.array([our_name(name) for name in names.tolist()], str)[which]
+        angles = (
+            table.numbers("angle_deg", blanks=True)[:, 0]
+            if "angle_deg" in table.columns
+            else np.zeros(0)
+        )
+        self._found = Detections(boxes, scores, classes, np.radians(angles) % np.pi)
         self._usable = (scores >= min_score) & (box_math.areas(boxes) > 0)
         self._by_number = rows_by_key(table.frames())
         self._by_name = (

@@ -7,7 +7,7 @@ from typing import Protocol
 from aerial_track_range.errors import InputError
 from aerial_track_range.frame import Frame
 from aerial_track_range.recordings.bag import Bag, is_bag
-from aerial_track_range.recordings.photos import PhotoFolder
+from aerial_track_range.recordings.photos import PhotoFolder, is_photo
 from aerial_track_range.recordings.video import Video
 from aerial_track_range.settings import Settings
 
@@ -29,4 +29,4 @@ def open_recording(
         raise InputError(f"{path} does not exist.")
     if is_bag(path):
         return Bag(path, settings, topics or {})
-    return PhotoFolder(path, settings) if path.is_dir() else Video(path, settings)
+    return PhotoFolder(path, settings) if path.is_dir() or is_photo(path) else Video(path, settings)

@@ -91,7 +91,9 @@ class Tracker:
         boxes = self._filters.boxes
         if self._photos:
             boxes[rows] = found.boxes[columns]
-        tracks = self._present(boxes, size)
+        angles = np.full(len(lives), np.nan)
+        angles[rows] = found.angles[columns]
+        tracks = self._present(boxes, angles, size)
         self._keep((lives.ids > 0) | (lives.seen_ns == stamp_ns))
         return tracks
 
@@ -135,7 +137,7 @@ class Tracker:
             alike[matches[-1][0]] = False
         return np.append(matches[0][0], matches[1][0]), np.append(matches[0][1], matches[1][1])
 
-    def _present(self, boxes: Floats, size: tuple[int, int]) -> Tracks:
+    def _present(self, boxes: Floats, angles: Floats, size: tuple[int, int]) -> Tracks:
         """An unseen object is probably still there if seen lately and often, and in the image."""
         lives = self._lives
         if not len(lives):
@@ -145,7 +147,7 @@ class Tracker:
         whole = box_math.areas(inside) > 0.9 * box_math.areas(boxes)
         likely = (unseen_s <= _COAST_S) & (lives.hits >= 4) & whole & (not self._photos)
         classes = np.array(self._classes)[lives.votes.argmax(axis=1)]
-        tracks = Tracks(lives.ids, inside, lives.scores, classes, unseen_s > 0, unseen_s * np.nan)
+        tracks = Tracks(lives.ids, inside, lives.scores, classes, unseen_s > 0, angles)
         shown = np.flatnonzero(
             (lives.ids > 0) & ((unseen_s == 0) | likely) & (box_math.areas(inside) > 0)
         )

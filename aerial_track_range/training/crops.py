@@ -1,5 +1,6 @@
 """Draws augmented square crops from sets of labelled images."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -7,13 +8,16 @@ import cv2
 import numpy as np
 
 from aerial_track_range.arrays import Bools, Floats, Image, Ints
-from aerial_track_range.classes import CLASSES, GROUPS, group_of
+from aerial_track_range.classes import groups_of
+from aerial_track_range.detection import own_network
 from aerial_track_range.geometry import boxes as box_math
-from aerial_track_range.labelled_images import LabelledImage, read_set
+from aerial_track_range.images import read_image
+from aerial_track_range.labels.sets import LabelledSet
+from aerial_track_range.training import augment
 
 SIDE_PX = 224
-_INDEX = {name: index for index, name in enumerate(CLASSES)}
-_PALETTES = (cv2.COLORMAP_INFERNO, cv2.COLORMAP_HOT, cv2.COLORMAP_PLASMA)
+_CACHED_BYTES = 3e9
+_MIXED_SHARE = 0.4
 
 
 @dataclass(frozen=True)
@@ -27,113 +31,103 @@ class Crop:
 
 
 class CropSource:
-    """Holds the sets decoded in memory, and draws from each by the root of its box count."""
+    """Draws from each set by the root of its box count. The `mixed` sets share a fixed part."""
 
-    def __init__(self, folders: list[Path]) -> None:
-        self._sets = [read_set(folder) for folder in folders]
-        self._pixels = {
-            item.path: np.asarray(cv2.imread(str(item.path))) for s in self._sets for item in s
-        }
-        names = [np.concatenate([item.classes for item in items]) for items in self._sets]
-        # A set teaches only the groups that it labels.
-        self._taught = [np.isin(GROUPS, [group_of(n) for n in set(found)]) for found in names]
-        shares = np.sqrt([len(found) for found in names])
+    def __init__(
+        self, names: tuple[str, ...], sets: Sequence[LabelledSet], mixed: Sequence[LabelledSet] = ()
+    ) -> None:
+        self.names, self._sets = names, [*sets, *mixed]
+        self._index = {name: index for index, name in enumerate(names)}
+        # A set teaches only the groups that it labels. One with no label at all is empty of all.
+        self._taught = [np.isin(groups_of(names), groups_of(s.names or names)) for s in self._sets]
+        shares = np.sqrt([sum(max(len(item.boxes), 1) for item in s.images) for s in self._sets])
+        if mixed:
+            own = len(sets)
+            shares[own:] *= (
+                _MIXED_SHARE / (1 - _MIXED_SHARE) * sum(shares[:own]) / sum(shares[own:])
+            )
         self._shares = shares / shares.sum()
+        self._cache: dict[Path, Image] = {}
+        held = 0
+        for path in (item.path for each in self._sets for item in each.images):
+            image = read_image(path)  # a broken file is met now, and not an hour into training
+            if (held := held + image.nbytes) < _CACHED_BYTES:
+                self._cache[path] = image
 
     def draw(self, rng: np.random.Generator) -> Crop:
+        """Pieces of one to four images of a set. Where objects are few, more pieces are added."""
         which = rng.choice(len(self._sets), p=self._shares)
-        item = self._sets[which][rng.integers(len(self._sets[which]))]
-        kinds = np.array([_INDEX.get(name, -1) for name in item.classes], int)
-        image, boxes = _cut(self._pixels[item.path], item, kinds, rng)
-        inside = boxes.clip(0, SIDE_PX)
-        size = inside[:, 2:] - inside[:, :2]
-        shown = size.prod(1) / (boxes[:, 2:] - boxes[:, :2]).prod(1).clip(1e-6)
-        kinds[(shown < 0.35) | (size.max(1) < 4)] = -1
-        seen = shown > 0
-        if rng.random() < 0.3 and not _is_grey(image):
-            _litter(image, inside[seen], rng)
-        return Crop(_recolour(image, rng), inside[seen], kinds[seen], self._taught[which])
+        items = self._sets[which].images
+        image = np.empty((SIDE_PX, SIDE_PX, 3), np.uint8)
+        boxes, kinds = np.zeros((0, 4)), np.zeros(0, int)
+        item = items[rng.integers(len(items))]
+        for x1, y1, x2, y2 in _pieces(0.6 if len(item.boxes) < 25 else 0.2, rng):
+            found = np.array([self._index.get(name, -1) for name in item.classes], int)
+            pixels = self._cache[item.path] if item.path in self._cache else read_image(item.path)
+            piece, whole = _cut(pixels, item.boxes, found, np.array([x2 - x1, y2 - y1]), rng)
+            inside = box_math.clipped(whole, x2 - x1, y2 - y1)
+            shown = box_math.areas(inside) / box_math.areas(whole).clip(1e-6)
+            found[(shown < 0.3) | (box_math.sizes(inside).max(1) < 4)] = -1
+            image[y1:y2, x1:x2] = piece
+            boxes = np.vstack([boxes, inside[shown > 0] + (x1, y1, x1, y1)])
+            kinds = np.r_[kinds, found[shown > 0]]
+            item = items[rng.integers(len(items))]
+        if rng.random() < 0.25 and not augment.is_grey(image):
+            augment.litter(image, boxes, rng)
+        if rng.random() < 0.15:
+            hidden = augment.overgrow(image, boxes, rng)
+            kinds[hidden > np.where(box_math.areas(boxes) > 600, 0.65, 0.4)] = -1
+            boxes, kinds = boxes[hidden < 0.95], kinds[hidden < 0.95]
+        return Crop(augment.recoloured(image, rng), boxes, kinds, self._taught[which])
+
+
+def _pieces(chance: float, rng: np.random.Generator) -> list[tuple[int, int, int, int]]:
+    xs, ys = (
+        [0, int(rng.uniform(0.35, 0.65) * SIDE_PX), SIDE_PX]
+        if rng.random() < chance
+        else [0, SIDE_PX]
+        for _ in range(2)
+    )
+    return [
+        (xs[i], ys[j], xs[i + 1], ys[j + 1]) for i in range(len(xs) - 1) for j in range(len(ys) - 1)
+    ]
 
 
 def _cut(
-    pixels: Image, item: LabelledImage, kinds: Ints, rng: np.random.Generator
+    pixels: Image, boxes: Floats, kinds: Ints, size: Ints, rng: np.random.Generator
 ) -> tuple[Image, Floats]:
-    height, width = pixels.shape[:2]
-    scale = min(960 / width, 1.1) * np.exp(rng.uniform(np.log(0.65), np.log(2.4)))
-    centre = rng.uniform((0, 0), (width, height))
+    """A scaled, turned and mirrored piece of the image, most often around an object."""
+    full = np.array(pixels.shape[1::-1])
+    scale = own_network.network_scale(max(full), own_network.SIDE_PX["accurate"])
+    scale *= np.exp(rng.uniform(-0.7, 0.45))
+    centre = rng.uniform((0, 0), full)
     if (kinds >= 0).any() and rng.random() < 0.7:
-        box = item.boxes[rng.choice(np.flatnonzero(kinds >= 0))]
-        extent = max(*(box[2:] - box[:2]), 1.0)
-        if rng.random() < 0.15:  # close views are rare in the data and common in use
-            scale = min(rng.uniform(40, 130) / extent, 3.5)
-        scale = min(scale, 0.8 * SIDE_PX / extent)
-        centre = (box[:2] + box[2:]) / 2 + rng.uniform(-0.4, 0.4, 2) * SIDE_PX / scale
-    half = np.minimum(SIDE_PX / scale, (width, height)) / 2
-    centre = centre.clip(half, (width, height) - half)
+        box = boxes[rng.choice(np.flatnonzero(kinds >= 0))]
+        extent = max(*box_math.sizes(box), 1.0)
+        if rng.random() < 0.12:  # close views are rare in the data and common in use
+            scale = min(rng.uniform(50, 180) / extent, 3.0)
+        scale = min(scale, 0.9 * min(size) / extent)
+        centre = box_math.centres(box) + rng.uniform(-0.38, 0.38, 2) * size / scale
+    half = np.minimum(size / scale, full) / 2
+    centre = centre.clip(half, full - half)
 
-    angle = rng.normal(0, 0.05) + (np.pi / 2 * rng.integers(4) if rng.random() < 0.2 else 0)
+    angle, turning = rng.normal(0, 0.05), rng.random()
+    if turning < (0.35 if augment.is_grey(pixels) else 0.15):
+        angle += rng.uniform(0, 2 * np.pi) if rng.random() < 0.5 else np.pi / 2 * rng.integers(4)
     stretch = np.exp(rng.normal(0, 0.08, 2)) * (rng.choice((-1, 1)), 1)
     turn = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
     linear = scale * turn * stretch
-    shift = SIDE_PX / 2 - linear @ centre
+    shift = size / 2 - linear @ centre
     image = cv2.warpAffine(
         pixels,
         np.column_stack([linear, shift + linear @ (0.5, 0.5) - 0.5]),
-        (SIDE_PX, SIDE_PX),
+        size.tolist(),
         borderValue=(114, 114, 114),
     )
-    middles = (item.boxes[:, :2] + item.boxes[:, 2:]) / 2 @ linear.T + shift
-    # The extent of the box's inscribed ellipse: its corners would overstate a turned object.
-    halves = np.sqrt(((item.boxes[:, 2:] - item.boxes[:, :2]) / 2) ** 2 @ (linear**2).T)
-    return np.asarray(image, np.uint8), np.hstack([middles - halves, middles + halves])
-
-
-def _is_grey(image: Image) -> bool:
-    return np.array_equal(image[::16, ::16, 0], image[::16, ::16, 2])
-
-
-def _litter(image: Image, boxes: Floats, rng: np.random.Generator) -> None:
-    """Scatters ragged blobs with shadows. The data is mostly of towns, and has no stones."""
-    shadow, size = rng.normal(0, 0.35, 2), np.exp(rng.uniform(np.log(3), np.log(16)))
-    for centre in rng.uniform(0, SIDE_PX, (rng.integers(2, 9), 2)):
-        angles = np.sort(rng.uniform(0, 2 * np.pi, 9))
-        outline = np.column_stack([np.cos(angles), np.sin(angles)]) * rng.uniform(0.6, 1.3, (9, 1))
-        outline *= size * np.exp(rng.normal(0, 0.25, 2))
-        x1, y1, x2, y2 = region = (
-            np.r_[centre - 2.5 * size, centre + 2.5 * size].clip(0, SIDE_PX).astype(int)
-        )
-        if box_math.shared_area(region, boxes).any():
-            continue
-        patch = image[y1:y2, x1:x2]
-        grain = cv2.resize(rng.normal(1, 0.22, (12, 12)), patch.shape[1::-1])[..., None]
-        stone = rng.uniform(60, 230) * rng.uniform(0.88, 1.08, 3) * grain
-        for shift, paint in ((shadow * size, 0.3 * patch), (0, stone)):
-            corners = ((outline + centre + shift - (x1, y1)) * 16).astype(np.int32)
-            cover = cv2.fillPoly(
-                np.zeros(patch.shape, np.uint8), [corners], (255,) * 3, cv2.LINE_AA, 4
-            )
-            patch[:] = (patch + (paint - patch) * (cover / 255)).clip(0, 255)
-
-
-def _recolour(image: Image, rng: np.random.Generator) -> Image:
-    out: cv2.typing.MatLike = image
-    grey = _is_grey(image)
-    if grey and rng.random() < 0.2:  # thermal cameras often record in false colour
-        out = cv2.applyColorMap(out, _PALETTES[rng.integers(len(_PALETTES))])
-    elif not grey:
-        saturation = 0.0 if rng.random() < 0.08 else np.exp(rng.normal(0.1, 0.35))
-        mix = saturation * np.eye(3) + (1 - saturation) / 3
-        if rng.random() < 0.2:
-            mix = mix[rng.permutation(3)]
-        out = cv2.transform(out, mix * np.exp(rng.normal(0, 0.06, (3, 1))))
-    levels = np.linspace(0, 1, 256) ** np.exp(rng.normal(0, 0.25))
-    levels = (levels - 0.4) * np.exp(rng.normal(0.03, 0.22)) + 0.4 + rng.normal(0, 0.06)
-    out = cv2.LUT(out, (levels.clip(0, 1) * 255).astype(np.uint8))
-    effect = rng.random()
-    if effect < 0.3:
-        blurred = cv2.GaussianBlur(out, (0, 0), rng.uniform(0.5, 1.1))
-        out = blurred if effect < 0.18 else cv2.addWeighted(out, 2.0, blurred, -1.0, 0)
-    if rng.random() < 0.15:
-        jpeg = cv2.imencode(".jpg", out, [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(30, 80))])[1]
-        out = np.asarray(cv2.imdecode(jpeg, cv2.IMREAD_COLOR))
-    return np.asarray(out, np.uint8)
+    # A turned box would overstate its object, so a rounded shape in it is turned: an ellipse in a
+    # square box, whose object may lie askew, and nearly the whole of a long one.
+    sizes = box_math.sizes(boxes).clip(1e-3)
+    power = 1.3 + 0.7 * ((2 * sizes.min(1) / sizes.max(1) - 1).clip(0))[:, None]
+    extents = ((abs(linear) * sizes[:, None]) ** power[..., None]).sum(2) ** (1 / power)
+    middles = box_math.centres(boxes) @ linear.T + shift
+    return np.asarray(image, np.uint8), box_math.from_centres(middles, extents)

@@ -5,22 +5,20 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from aerial_track_range.arrays import Floats
-from aerial_track_range.classes import CLASSES, GROUPS
-from aerial_track_range.detection.centre_head import STRIDE_PX
+from aerial_track_range.arrays import Floats, Ints
+from aerial_track_range.detection.centre_head import PLACES, STRIDE_PX
 from aerial_track_range.training.crops import SIDE_PX, Crop
 
 _CELLS = SIDE_PX // STRIDE_PX
-_GROUP = np.array([GROUPS.index(kind.group) for kind in CLASSES.values()])
 
 
-def targets(crop: Crop) -> tuple[Floats, ...]:
+def targets(crop: Crop, group_of_kind: Ints) -> tuple[Floats, ...]:
     """Per cell: centre heat and its weight by group; box, its weight and class of the owner.
 
     Each object is a Gaussian that peaks at 1. Its cells share one unit of box weight, so that
     small objects count as much as large ones.
     """
-    heat = np.zeros((len(GROUPS), _CELLS, _CELLS), np.float32)
+    heat = np.zeros((len(crop.taught), _CELLS, _CELLS), np.float32)
     heat_weight = np.ones_like(heat) * crop.taught[:, None, None]
     boxes = np.zeros((_CELLS, _CELLS, 4), np.float32)
     box_weight, owner, kinds = np.zeros((3, _CELLS, _CELLS), np.float32)
@@ -37,7 +35,7 @@ def targets(crop: Crop) -> tuple[Floats, ...]:
             np.exp(-0.5 * ((cells[x] - centre[0]) / sigma[0]) ** 2),
         )
         bell /= bell.max()
-        group, mass = _GROUP[kind], bell.sum()
+        group, mass = group_of_kind[kind], bell.sum()
         heat[group, y, x] = np.maximum(heat[group, y, x], bell)
         heat_weight[group, y, x] = min(1.0, (3 / mass) ** 0.6)
         owned = bell > np.maximum(owner[y, x], 0.15)
@@ -50,11 +48,9 @@ def targets(crop: Crop) -> tuple[Floats, ...]:
 
 def losses(outputs: tuple[Tensor, ...], wanted: list[Tensor]) -> Tensor:
     """Quality focal loss on centres, distance-IoU loss on boxes, cross-entropy on classes."""
-    centres, shapes, kinds = outputs
+    centres, shapes, kinds = (functional.pixel_shuffle(maps, PLACES) for maps in outputs)
     heat, heat_weight, boxes, box_weight, true_kinds = wanted
     objects = box_weight.sum().clamp(min=20)
-    focal = functional.binary_cross_entropy_with_logits(centres, heat, reduction="none")
-    focal = focal * (centres.sigmoid() - heat).square() * heat_weight
 
     crop, row, column = box_weight.nonzero(as_tuple=True)
     weight, box = box_weight[crop, row, column], boxes[crop, row, column]
@@ -69,5 +65,10 @@ def losses(outputs: tuple[Tensor, ...], wanted: list[Tensor]) -> Tensor:
     naming = functional.cross_entropy(
         kinds[crop, :, row, column], true_kinds[crop, row, column].long(), reduction="none"
     )
+    # Near a centre the heat is flattened, and lowered where the box is poor: so scores rank boxes.
+    fits = ((overlap.detach() - 0.2) / 0.5).clamp(0.1, 1)[:, None]
+    heat[crop, :, row, column] = (1.6 * heat[crop, :, row, column]).clamp(max=1) * fits
+    focal = functional.binary_cross_entropy_with_logits(centres, heat, reduction="none")
+    focal = focal * (centres.sigmoid() - heat).square() * heat_weight
     parts = [2 * focal.sum(), 2 * weight @ (1 - overlap + apart), 0.3 * weight @ naming]
     return torch.stack(parts) / objects

@@ -4,8 +4,9 @@ import torch
 from huggingface_hub import hf_hub_download
 from safetensors.torch import load_file
 from torch import Tensor, nn
+from torch.nn import functional
 
-from aerial_track_range.training.network import Block, Network
+from aerial_track_range.training.network import WIDTHS, Block, Network, as_blocks
 
 SOURCE = "timm/resnet18.a1_in1k"
 
@@ -28,17 +29,27 @@ def load_backbone(network: Network) -> None:
         state = {"0.weight": kernel, "1.weight": gain / scale, "1.bias": bias / scale}
         layer.load_state_dict(state, strict=False)
 
-    stream = strongest(network.stem[1].num_features, ["bn1"], ["layer1.0.conv1"])  # type: ignore[arg-type]
-    copy(network.stem, "conv1", "bn1", stream, torch.tensor([2, 1, 0]))
-    for level, stage in enumerate(network.stages, start=1):
+    # The 7 by 7 filters of the first layer fit in the stem's 2 by 2 blocks.
+    filters = functional.pad(weights["conv1.weight"].flip(1), (1, 0, 1, 0))
+    weights["conv1.weight"] = as_blocks(filters.permute(0, 2, 3, 1))
+    width, inputs = network.get_parameter("stem.0.weight").shape[:2]
+    copy(
+        network.stem,
+        "conv1",
+        "bn1",
+        strongest(width, ["bn1"], ["layer1.0.conv1"]),
+        torch.arange(inputs),
+    )
+    stream = strongest(WIDTHS[0], ["layer1.1.bn2"], ["layer2.0.conv1"])
+    for level, stage in enumerate(network.stages, start=2):
         for index, block in enumerate(stage.children()):
             assert isinstance(block, Block)
-            name, inputs = f"layer{level}.{index}", stream
+            name, before = f"layer{level}.{index}", stream
             width = block.get_parameter("first.1.weight").numel()
-            if level > 1 and index == 0:
+            if index == 0:
                 skip = f"{name}.downsample"
                 stream = strongest(width, [f"{name}.bn2", f"{skip}.1"], [f"layer{level}.1.conv1"])
-                copy(block.skip, f"{skip}.0", f"{skip}.1", stream, inputs)
+                copy(block.skip, f"{skip}.0", f"{skip}.1", stream, before)
             inner = strongest(width, [f"{name}.bn1"], [f"{name}.conv2"])
-            copy(block.first, f"{name}.conv1", f"{name}.bn1", inner, inputs)
+            copy(block.first, f"{name}.conv1", f"{name}.bn1", inner, before)
             copy(block.second, f"{name}.conv2", f"{name}.bn2", stream, inner)

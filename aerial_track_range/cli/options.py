@@ -1,0 +1,65 @@
+"""The options that several commands share, and the settings that they add up to."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+import yaml
+
+from aerial_track_range.errors import InputError
+from aerial_track_range.settings import RULES, Settings, read_settings
+
+
+def setting_option(name: str) -> Any:
+    choices = "|".join(RULES[name].choices)
+    return typer.Option(help=RULES[name].text, metavar=choices or "FILE", show_default=False)
+
+
+def topic_option(kind: str) -> Any:
+    return typer.Option(help=f"The {kind} topic, where a bag has several.", rich_help_panel="Bags")
+
+
+Input = Annotated[
+    Path,
+    typer.Argument(metavar="INPUT", help="A ROS 2 or ROS 1 bag, a video, or a folder of photos."),
+]
+Out = Annotated[Path, typer.Option(help="The folder for the results.")]
+Model = Annotated[str | None, setting_option("model")]
+Preset = Annotated[str | None, setting_option("preset")]
+Config = Annotated[
+    Path | None, typer.Option(help="Settings: YAML, a ROS parameter file, or an earlier run.json.")
+]
+Assignments = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="NAME=VALUE", help="Any setting; may be repeated."),
+]
+Video = Annotated[bool, typer.Option(help="Write annotated.mp4.")]
+Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace an earlier run's results.")]
+ImageTopic = Annotated[str | None, topic_option("image")]
+
+
+def given(**options: Any) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if value is not None}
+
+
+def settings_from(
+    config: Path | None,
+    assignments: list[str] | None,
+    defaults: dict[str, Any] | None = None,
+    **options: Any,
+) -> Settings:
+    """An option overrides `--set`, which overrides `--config`, and that the command's defaults."""
+    values = (defaults or {}) | (read_settings(config) if config else {})
+    return Settings.from_mapping(
+        values | dict(map(_assignment, assignments or [])) | given(**options)
+    )
+
+
+def _assignment(text: str) -> tuple[str, Any]:
+    name, equals, value = text.partition("=")
+    try:
+        if equals:
+            return name.strip(), yaml.safe_load(value)
+    except yaml.YAMLError:
+        pass
+    raise InputError(f"--set {text} should read NAME=VALUE, with the value as in YAML.")

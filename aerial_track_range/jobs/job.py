@@ -1,0 +1,90 @@
+"""What the jobs share: their description, their folder of results, and run.json."""
+
+import json
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+from aerial_track_range import __version__
+from aerial_track_range.errors import InputError
+from aerial_track_range.settings import Settings
+from aerial_track_range.timing import Stopwatch
+
+_FORMAT = 1
+Progress = Callable[[int, int], object]
+"""Gets the frames done and their total, which is 0 where it is unknown."""
+
+
+def silent(done: int, total: int) -> None:
+    """The progress report of a caller that wants none."""
+
+
+@dataclass(frozen=True)
+class Job:
+    """What to process, beyond the settings. `topics` chooses among a bag's topics by role."""
+
+    recording: Path
+    out: Path
+    detections: Path | None = None
+    points: Path | None = None
+    topics: dict[str, str] = field(default_factory=dict)
+    video: bool = True
+    overwrite: bool = False
+
+
+@dataclass
+class Summary:
+    """Saved in run.json. `rows` counts those of the job's main table."""
+
+    model: str | None = None
+    provider: str | None = None
+    complete: bool = False
+    frames: int = 0
+    seconds: float = 0.0
+    rows: int = 0
+
+
+class ResultsFolder:
+    """Refuses at once to replace anything unasked, and removes nothing until there is a result."""
+
+    def __init__(self, job: Job, names: Sequence[str]) -> None:
+        self._job = job
+        self._earlier = [job.out / n for n in (*names, "run.json") if (job.out / n).exists()]
+        for path in (job.points, job.detections, job.recording):
+            if path and any(map(path.samefile, self._earlier)):
+                raise InputError(
+                    f"The results would replace the input {path}. Choose another --out."
+                )
+        if self._earlier and not job.overwrite:
+            raise InputError(
+                f"{job.out} already holds {self._earlier[0].name}. Choose another --out, or add "
+                "--overwrite."
+            )
+        self._started = time.perf_counter()
+
+    @contextmanager
+    def writing(
+        self, summary: Summary, settings: Settings, stopwatch: Stopwatch
+    ) -> Iterator[ExitStack]:
+        """Whatever stops the job, the stack closes its files and run.json says how far it got."""
+        self._job.out.mkdir(parents=True, exist_ok=True)
+        for path in self._earlier:
+            path.unlink()
+        try:
+            with ExitStack() as stack:
+                yield stack
+            summary.complete = True
+        finally:
+            summary.seconds = round(time.perf_counter() - self._started, 3)
+            content = {
+                "format": _FORMAT,
+                "version": __version__,
+                "input": str(self._job.recording),
+                **asdict(summary),
+                "stage_seconds": {stage: round(s, 3) for stage, s in stopwatch.seconds.items()},
+                "settings": asdict(settings),
+            }
+            text = json.dumps(content, indent=2) + "\n"
+            (self._job.out / "run.json").write_text(text, encoding="utf-8")

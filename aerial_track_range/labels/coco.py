@@ -1,0 +1,31 @@
+"""COCO's format: one JSON for a whole set."""
+
+from collections import defaultdict
+from pathlib import Path
+from typing import Any
+
+from aerial_track_range.errors import InputError
+from aerial_track_range.labels.sets import Label, LabelledImage
+
+
+def read(path: Path, content: dict[str, Any]) -> list[LabelledImage]:
+    """A crowd is a region to ignore."""
+    names = {each["id"]: each["name"] for each in content["categories"]}
+    labels: dict[object, list[Label]] = defaultdict(list)
+    for each in content["annotations"]:
+        x, y, width, height = map(float, each["bbox"])
+        name = "ignore" if each.get("iscrowd") else names[each["category_id"]]
+        labels[each["image_id"]].append(((x, y, x + width, y + height), name))
+    files = {each["id"]: each["file_name"].replace("\\", "/") for each in content["images"]}
+    folder = _image_folder(path, next(iter(files.values()))) if files else path.parent
+    return [LabelledImage.of(folder / name, labels[key]) for key, name in files.items()]
+
+
+def _image_folder(path: Path, name: str) -> Path:
+    """Beside the file or its folder, and perhaps named as it ends: instances_val.json, val/."""
+    split = path.stem.rpartition("_")[2]
+    for root in (path.parent, path.absolute().parents[1]):
+        for folder in (root / split, root / "images" / split, root, root / "images", root / "data"):
+            if (folder / name).is_file():
+                return folder
+    raise InputError(f"{path} names the image {name}, which is not beside it or in images/.")

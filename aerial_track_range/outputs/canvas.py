@@ -1,0 +1,64 @@
+"""A copy of an image to draw boxes and labels on, in the image's own pixels."""
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from aerial_track_range.arrays import Floats, Image
+from aerial_track_range.images import shrunk
+
+GREEN, AMBER, GREY = (90, 220, 70), (0, 185, 255), (225, 225, 225)
+RED, CYAN = (70, 70, 255), (255, 220, 60)
+Colour = tuple[int, int, int]
+_INK = (20, 20, 20)
+_FONT = cv2.FONT_HERSHEY_SIMPLEX
+_LONGEST_PX = 1920
+
+
+class Canvas:
+    def __init__(self, image: Image) -> None:
+        self.image = shrunk(image, _LONGEST_PX).copy()
+        self._scale = self.image.shape[1] / image.shape[1]
+        self._size = max(0.42, self.image.shape[1] / 2600)
+        self._line = max(1, round(2.5 * self._size))
+        self._taken: list[tuple[int, int, int, int]] = []
+
+    def box(self, box: Floats, colour: Colour, bold: bool = False) -> None:
+        x1, y1, x2, y2 = self._whole(box).tolist()
+        cv2.rectangle(self.image, (x1, y1), (x2, y2), colour, self._line * (1 + bold))
+
+    def line(self, points: Floats, colour: Colour) -> None:
+        cv2.polylines(self.image, [self._whole(points)], False, colour, self._line, cv2.LINE_AA)
+
+    def label(self, box: Floats, colour: Colour, wordings: Sequence[str]) -> None:
+        """Writes above the box the first wording that hides no other label."""
+        x, y = self._whole(box[:2]).tolist()
+        any(self._tag(words.strip(), x, y, colour) for words in wordings)
+
+    def caption(self, words: str, colour: Colour = GREY) -> None:
+        self._taken.clear()
+        self._tag(words.strip(), 0, self.image.shape[0], colour)
+
+    def _whole(self, pixels: Floats) -> Floats:
+        return (pixels * self._scale).clip(-1e4, 1e4).round().astype(np.int32)
+
+    def _tag(self, words: str, x: int, y: int, colour: Colour) -> bool:
+        # OpenCV 4's fonts lack the plus-minus sign, so it is drawn as an underlined plus.
+        image, size, plain = self.image, self._size, words.replace("±", "+")
+        (width, height), _ = cv2.getTextSize(plain, _FONT, size, 1)
+        width, height = width + 4, height + 6
+        x, y = max(0, min(x, image.shape[1] - width)), max(height, y)
+        for x1, y1, x2, y2 in self._taken:
+            if x < x2 and x + width > x1 and y - height < y2 and y > y1:
+                return False
+        self._taken.append((x, y - height, x + width, y))
+        cv2.rectangle(image, (x, y - height), (x + width, y), colour, -1)
+        cv2.putText(image, plain, (x + 2, y - 4), _FONT, size, _INK, 1, cv2.LINE_AA)
+        if (sign := words.find("±")) >= 0:
+            start, end = (
+                x + 2 + cv2.getTextSize(plain[:count], _FONT, size, 1)[0][0]
+                for count in (sign, sign + 1)
+            )
+            cv2.line(image, (start, y - 3), (end - 2, y - 3), _INK)
+        return True
