@@ -10,9 +10,12 @@ find_package(vision_msgs REQUIRED)
 
 rosidl_generate_interfaces(${PROJECT_NAME}
   msg/FeatureTracks.msg
+  msg/LockState.msg
   msg/TerrainState.msg
   msg/TrackedRange.msg
   msg/TrackedRangeArray.msg
+  srv/RangePixel.srv
+  srv/SetLock.srv
   DEPENDENCIES geometry_msgs std_msgs vision_msgs)
 
 # rosidl installs a Python package of this name, so the sources join it. Coming later, our
@@ -26,6 +29,7 @@ foreach(name Detector Tracker Terrain Ranger Pipeline)
   configure_file(resource/node.in nodes/${node} @ONLY)
   install(PROGRAMS ${CMAKE_CURRENT_BINARY_DIR}/nodes/${node} DESTINATION lib/${PROJECT_NAME})
 endforeach()
+install(PROGRAMS resource/replay DESTINATION lib/${PROJECT_NAME})
 
 install(DIRECTORY config launch DESTINATION share/${PROJECT_NAME} PATTERN __pycache__ EXCLUDE)
 

@@ -1,5 +1,6 @@
 """Array types, and the base of the one-row-an-object tables that the stages exchange."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from typing import Any, TypeVar
 
@@ -30,6 +31,10 @@ class Rows:
         for field in fields(self):
             getattr(self, field.name)[which] = getattr(rows, field.name)
 
+    @classmethod
+    def of_all(cls: type[_Rows], parts: Sequence[_Rows]) -> _Rows:
+        names = (field.name for field in fields(cls))
+        return cls(*(np.concatenate([getattr(part, name) for part in parts]) for name in names))
+
     def joined(self: _Rows, other: _Rows) -> _Rows:
-        names = (field.name for field in fields(self))
-        return type(self)(*(np.concatenate([getattr(self, n), getattr(other, n)]) for n in names))
+        return self.of_all((self, other))

@@ -1,6 +1,7 @@
 """What goes into the pipeline: an image, and what the other sensors have said since the last."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 from aerial_track_range.arrays import Floats, Image
 from aerial_track_range.geometry.camera import Camera
@@ -19,12 +20,27 @@ class BodyPose:
 
 
 @dataclass(frozen=True)
+class BodyPosition:
+    """With `BodyAttitude`, a pose whose halves have stamps of their own."""
+
+    stamp_ns: int
+    position_m: Floats
+
+
+@dataclass(frozen=True)
+class BodyAttitude:
+    stamp_ns: int
+    quaternion_xyzw: Floats
+
+
+@dataclass(frozen=True)
 class GimbalAttitude:
-    """The camera's forward, left, up axes against the horizon, and north or the body's heading."""
+    """The camera's forward, left, up axes against the body, or else against the horizon and
+    either north or the body's heading."""
 
     stamp_ns: int
     quaternion_xyzw: Floats
-    from_north: bool
+    against: Literal["north", "heading", "body"]
 
 
 @dataclass(frozen=True)
@@ -53,15 +69,16 @@ class Echo:
     point_m: Floats
 
 
-Reading = BodyPose | GimbalAttitude | Fix | Echo
+Reading = BodyPose | BodyPosition | BodyAttitude | GimbalAttitude | Fix | Echo
 
 
 @dataclass(frozen=True)
 class Mount:
-    """Where the camera sits on the body."""
+    """Where the camera sits on the body. A `stabilised` one follows only its heading."""
 
     body_from_camera: Floats
     offset_m: Floats
+    stabilised: bool = False
 
 
 @dataclass(frozen=True)
@@ -71,6 +88,7 @@ class Sensors:
     camera: Camera | None = None
     mount: Mount | None = None
     readings: tuple[Reading, ...] = ()
+    world_frame: str = "map"
 
 
 @dataclass(frozen=True)

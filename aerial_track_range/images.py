@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from aerial_track_range.arrays import Image
+from aerial_track_range.arrays import Floats, Image
 from aerial_track_range.errors import InputError
 
 
@@ -61,3 +61,20 @@ def read_image(path: Path) -> Image:
         return decoded(path.read_bytes())
     except InputError as error:
         raise InputError(f"{path} cannot be read: {error}.") from error
+
+
+def cut_out(image: Image, box: Floats, size: tuple[int, int]) -> Image:
+    """The box resampled to a width and height. Beyond the image, its edge is repeated."""
+    step = (box[2:] - box[:2]) / size
+    # Sampling finer and then averaging keeps a large box from aliasing.
+    fine = int(np.clip(np.ceil(step.max() / 1.5), 1, 4))
+    step = step / fine
+    source = np.column_stack([np.diag(step), box[:2] + step / 2 - 0.5])
+    sampled = cv2.warpAffine(
+        image,
+        source,
+        (size[0] * fine, size[1] * fine),
+        flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
+        borderMode=cv2.BORDER_REPLICATE,
+    )
+    return np.asarray(cv2.resize(sampled, size, interpolation=cv2.INTER_AREA), np.uint8)

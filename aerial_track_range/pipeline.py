@@ -2,13 +2,16 @@
 
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from aerial_track_range.arrays import Floats
 from aerial_track_range.detection.detections import Detections
+from aerial_track_range.flags import NONE, Flag
+from aerial_track_range.follower import Follower
 from aerial_track_range.frame import Frame
+from aerial_track_range.lock.status import Designation, LockStatus
 from aerial_track_range.motion.features import Features
 from aerial_track_range.motion.matching import FeatureMatcher
 from aerial_track_range.ranging.points import PointRanger
@@ -19,7 +22,6 @@ from aerial_track_range.terrain.mapper import TerrainMapper
 from aerial_track_range.terrain.state import TerrainState
 from aerial_track_range.terrain.survey import NEIGHBOURS_EACH_SIDE, PhotoSurvey, tagged_pose
 from aerial_track_range.timing import Stopwatch
-from aerial_track_range.tracking.follower import Follower
 from aerial_track_range.tracking.orientation import oriented
 from aerial_track_range.tracking.tracker import Tracker
 from aerial_track_range.tracking.tracks import Tracks
@@ -36,6 +38,7 @@ class Result:
     objects: RangedTracks
     terrain: TerrainState
     points: Ranges | None
+    lock: LockStatus = field(default_factory=LockStatus)
 
 
 class _Chain:
@@ -45,14 +48,14 @@ class _Chain:
         self, settings: Settings, points: Mapping[int, Floats] | None, photos: bool
     ) -> None:
         self.stopwatch = Stopwatch()
-        self._pixels, self._ranger = points, Ranger(settings, photos)
-        self._points = PointRanger(self._ranger)
+        self._pixels, self.ranger = points, Ranger(settings, photos)
+        self._points = PointRanger(self.ranger)
 
     def _range(
         self, frame: Frame, features: Features, tracks: Tracks, terrain: TerrainState
     ) -> Result:
         with self.stopwatch("ranging"):
-            objects = self._ranger.range_tracks(frame.stamp_ns, tracks, terrain, frame.size)
+            objects = self.ranger.range_tracks(frame.stamp_ns, tracks, terrain, frame.size)
         if self._pixels is None:
             return Result(frame, features, objects, terrain, None)
         with self.stopwatch("points"):
@@ -63,24 +66,38 @@ class _Chain:
 
 
 class Pipeline(_Chain):
-    """For video: a frame's result uses no later frame."""
+    """For video: a frame's result uses no later frame. `locks` are by frame number."""
 
-    def __init__(self, settings: Settings, points: Mapping[int, Floats] | None = None) -> None:
+    def __init__(
+        self,
+        settings: Settings,
+        points: Mapping[int, Floats] | None = None,
+        locks: Mapping[int, Designation] | None = None,
+    ) -> None:
         super().__init__(settings, points, photos=False)
-        self._follower, self._mapper = Follower(settings, self.stopwatch), TerrainMapper(settings)
+        self.follower, self.mapper = Follower(settings), TerrainMapper(settings)
+        self._locks = locks or {}
 
-    def process(self, frame: Frame, found: Detections) -> Result | None:
-        """None for a frame that came out of order."""
-        if (followed := self._follower.update(frame, found)) is None:
-            self._mapper.navigation.hear(frame.sensors)
+    def process(self, frame: Frame, found: Detections, flags: Flag = NONE) -> Result | None:
+        """None for a frame that came out of order. `flags` are added to all of its ranges."""
+        with self.stopwatch("motion"):
+            features = self.follower.see(frame, found)
+        if features is None:
+            self.mapper.navigation.hear(frame.sensors)
             return None
-        features, tracks = followed
         with self.stopwatch("terrain"):
-            terrain = self._mapper.update(frame.stamp_ns, features, frame.sensors)
-        if self._pixels is not None and frame.stamp_ns in (kept := self._mapper.keyframe_stamps):
+            terrain = self.mapper.update(frame.stamp_ns, features, frame.sensors)
+            terrain = replace(terrain, flags=terrain.flags | flags)
+        with self.stopwatch("tracking"):
+            choice = self._locks.get(frame.number)
+            tracks = self.follower.follow(frame, found, features, terrain, choice)
+        if self._pixels is not None and frame.stamp_ns in (kept := self.mapper.keyframe_stamps):
             self._points.keep_only(kept)
             self._points.remember(frame)
-        return self._range(frame, features, tracks, terrain)
+        result = self._range(frame, features, tracks, terrain)
+        ranges = result.objects.ranges
+        self.follower.hear(tracks.ids[ranges.reliable], ranges.position_m[ranges.reliable], terrain)
+        return replace(result, lock=self.follower.lock.status)
 
     def run(self, frames: Iterable[tuple[Frame, Detections]]) -> Iterator[Result]:
         return filter(None, (self.process(*each) for each in frames))

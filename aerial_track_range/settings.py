@@ -24,12 +24,16 @@ _KINDS = {str: "text", int: "a whole number", float: "a number", bool: "true or 
 
 @dataclass(frozen=True)
 class Rule:
-    """What a setting means and which values it takes. A tuple holds values of `kind`."""
+    """What a setting means and which values it takes. A tuple holds values of `kind`.
+
+    A `live` one can be changed while a node runs.
+    """
 
     text: str
     kind: type
     span: tuple[float, float] | None = None
     choices: tuple[str, ...] = ()
+    live: bool = False
 
 
 def _setting(default: Any, kind: type, text: str, **limits: Any) -> Any:
@@ -74,18 +78,39 @@ class Settings:
         True, bool, "Use TensorRT, CUDA or OpenVINO where the installed ONNX Runtime has them."
     )
     detector_threads: int = _setting(1, int, "Threads that the detector may use.", span=(1, 64))
-    min_score: float = _setting(0.1, float, "Weaker detections are discarded.", span=(0, 1))
+    external_detections: bool = _setting(
+        False, bool, "The pipeline node subscribes to `detections` and runs no detector."
+    )
+    min_score: float = _setting(
+        0.1, float, "Weaker detections are discarded.", span=(0, 1), live=True
+    )
 
     track_score: float = _setting(
         0.4,
         float,
         "A detection this strong may start a track; weaker ones only continue one.",
+        live=True,
         span=(0, 1),
     )
     track_memory_s: float = _setting(
-        2.0, float, "How long an unseen object keeps its id.", span=(0, 60)
+        2.0, float, "How long an unseen object keeps its id.", span=(0, 60), live=True
     )
-    trail_s: float = _setting(2.0, float, "Length of the trails in the video.", span=(0, 60))
+    auto_lock: bool = _setting(
+        False, bool, "Lock the most prominent object whenever none is locked.", live=True
+    )
+    lock_memory_s: float = _setting(
+        3.0,
+        float,
+        "How long an uncertain lock waits before its object is lost.",
+        span=(0, 60),
+        live=True,
+    )
+    lock_model: str = _setting(
+        "", str, "An ONNX embedding such as OSNet for the lock; empty for colour histograms."
+    )
+    trail_s: float = _setting(
+        2.0, float, "Length of the trails in the video.", span=(0, 60), live=True
+    )
 
     feature_side_px: int = _setting(
         0,
@@ -100,11 +125,17 @@ class Settings:
     camera: str = _setting(
         "", str, "A ROS calibration file, used in place of camera_info or photo tags."
     )
+    field_of_view_deg: float | None = _setting(
+        None,
+        float,
+        "Across the image's width, for a camera without a calibration. Its ranges are less sure.",
+        span=(1, 150),
+    )
     mount_down_deg: float | None = _setting(
         None,
         float,
         "Tilt of a fixed camera below the nose; 90 is straight down. Unset, the mount comes from "
-        "/tf_static.",
+        "TF or a gimbal.",
         span=(-90, 180),
     )
     mount_right_deg: float = _setting(
@@ -112,6 +143,9 @@ class Settings:
     )
     mount_roll_deg: float = _setting(
         0.0, float, "Roll of that camera, clockwise seen from behind.", span=(-180, 180)
+    )
+    mount_stabilised: bool = _setting(
+        False, bool, "That camera is held level, so its tilt and roll are against the horizon."
     )
     mount_offset_m: tuple[float, ...] = _setting(
         (0.0, 0.0, 0.0),
@@ -165,6 +199,8 @@ class Settings:
                 raise InputError(f"The setting {name} must be 0 or at least 64.")
         if len(self.mount_offset_m) != 3:
             raise InputError("The setting mount_offset_m needs three numbers: forward, left, up.")
+        if self.mount_stabilised and self.mount_down_deg is None:
+            raise InputError("The setting mount_stabilised needs mount_down_deg as well.")
         self.catalogue()
 
     @classmethod

@@ -1,6 +1,6 @@
 # Every setting, at its default. One file serves all the nodes, and `run --config` too.
 # A line that is commented out shows an example, because ROS cannot write "unset" or an empty list.
-# scripts/settings_reference.py writes this file; copy it to change it.
+# scripts/references.py writes this file; copy it to change it.
 /**:
   ros__parameters:
     # Trades accuracy for speed. One of: accurate, realtime.
@@ -36,16 +36,30 @@
     # Threads that the detector may use. From 1 to 64.
     detector_threads: 1
 
-    # Weaker detections are discarded. From 0 to 1.
+    # The pipeline node subscribes to `detections` and runs no detector.
+    external_detections: false
+
+    # Weaker detections are discarded. From 0 to 1. Can change in flight.
     min_score: 0.1
 
-    # A detection this strong may start a track; weaker ones only continue one. From 0 to 1.
+    # A detection this strong may start a track; weaker ones only continue one. From 0 to 1. Can
+    # change in flight.
     track_score: 0.4
 
-    # How long an unseen object keeps its id. From 0 to 60.
+    # How long an unseen object keeps its id. From 0 to 60. Can change in flight.
     track_memory_s: 2.0
 
-    # Length of the trails in the video. From 0 to 60.
+    # Lock the most prominent object whenever none is locked. Can change in flight.
+    auto_lock: false
+
+    # How long an uncertain lock waits before its object is lost. From 0 to 60. Can change in
+    # flight.
+    lock_memory_s: 3.0
+
+    # An ONNX embedding such as OSNet for the lock; empty for colour histograms.
+    lock_model: ""
+
+    # Length of the trails in the video. From 0 to 60. Can change in flight.
     trail_s: 2.0
 
     # Images are shrunk to this longest side for feature tracking; 0 follows the preset. From 0 to
@@ -58,8 +72,12 @@
     # A ROS calibration file, used in place of camera_info or photo tags.
     camera: ""
 
-    # Tilt of a fixed camera below the nose; 90 is straight down. Unset, the mount comes from
-    # /tf_static. From -90 to 180.
+    # Across the image's width, for a camera without a calibration. Its ranges are less sure. From
+    # 1 to 150.
+    # field_of_view_deg: 70.0
+
+    # Tilt of a fixed camera below the nose; 90 is straight down. Unset, the mount comes from TF
+    # or a gimbal. From -90 to 180.
     # mount_down_deg: 45.0
 
     # Turn of that camera to the right of the nose. From -360 to 360.
@@ -67,6 +85,9 @@
 
     # Roll of that camera, clockwise seen from behind. From -180 to 180.
     mount_roll_deg: 0.0
+
+    # That camera is held level, so its tilt and roll are against the horizon.
+    mount_stabilised: false
 
     # Its place forward, left and up of the body's origin. From -50 to 50.
     mount_offset_m: [0.0, 0.0, 0.0]

@@ -94,7 +94,7 @@ def test_a_wrong_setting_is_named(values, cause):
 
 
 def test_the_parameter_file_is_the_settings_at_their_defaults():
-    reference = runpy.run_path(str(ROOT / "scripts" / "settings_reference.py"))
+    reference = runpy.run_path(str(ROOT / "scripts" / "references.py"))
     assert reference["TARGET"].read_text(encoding="utf-8") == reference["parameter_file"]()
     assert Settings.from_mapping(read_settings(reference["TARGET"])) == Settings()
     assert Settings.from_mapping(reference["EXAMPLES"]).catalogue().classes["glider"].airborne

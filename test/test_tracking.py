@@ -3,12 +3,11 @@ import numpy as np
 import pytest
 
 from aerial_track_range.detection.detections import Detections
+from aerial_track_range.follower import Follower
 from aerial_track_range.frame import NS, Frame
 from aerial_track_range.motion.features import warp
 from aerial_track_range.settings import Settings
 from aerial_track_range.simulation.noise import random_field
-from aerial_track_range.timing import Stopwatch
-from aerial_track_range.tracking.follower import Follower
 from aerial_track_range.tracking.orientation import edge_angles
 from aerial_track_range.tracking.tracker import Tracker
 
@@ -24,6 +23,10 @@ def found(*things):
     return Detections(
         boxes, np.array([t[1] for t in things], float), np.array([t[2] for t in things], str)
     )
+
+
+def follow(follower, frame, seen):
+    return follower.follow(frame, seen, follower.see(frame, seen))
 
 
 def track(frames, **settings):
@@ -73,21 +76,21 @@ def test_the_class_is_voted_and_a_person_never_becomes_a_car():
 
 
 def test_a_small_person_keeps_their_id_through_a_fast_pan_and_blank_frames():
-    follower, ids = Follower(Settings(), Stopwatch()), []
+    follower, ids = Follower(Settings()), []
     for index, pan in enumerate([0, 0, 0, 60, 120, 180, 120, None, None, 120, 120]):
         image = (
             np.full((360, 640, 3), 90, np.uint8) if pan is None else GROUND[:360, pan : pan + 640]
         )
         box = np.array([[400 - (pan or 0), 200, 405 - (pan or 0), 212]], float)
         seen = Detections(box, np.array([0.8]), np.array(["person"]))[np.array([pan is not None])]
-        ids.append(follower.update(Frame(index + 1, index * NS // 10, image), seen)[1].ids.tolist())
+        ids.append(follow(follower, Frame(index + 1, index * NS // 10, image), seen).ids.tolist())
     assert ids[1:] == [[1]] * 10
 
 
 @pytest.mark.parametrize("seed", range(4))
 def test_features_follow_a_known_warp_through_a_change_of_exposure(seed):
     rng = np.random.default_rng(seed)
-    follower, views = Follower(Settings(feature_side_px=500), Stopwatch()), []
+    follower, views = Follower(Settings(feature_side_px=500)), []
     turn, zoom, shift = rng.normal(0, 1.5), rng.normal(0, 0.015), rng.normal(0, 8, 2)
     for index in range(8):
         affine = cv2.getRotationMatrix2D((512, 512), turn * index, 1 + zoom * index)
@@ -98,7 +101,7 @@ def test_features_follow_a_known_warp_through_a_change_of_exposure(seed):
         views.append(
             (
                 np.vstack([affine, (0, 0, 1)]),
-                follower.update(Frame(index, index * NS // 10, image), Detections.none())[0],
+                follower.see(Frame(index, index * NS // 10, image), Detections.none()),
             )
         )
     (start, first), (end, last) = views[0], views[-1]
@@ -110,9 +113,9 @@ def test_features_follow_a_known_warp_through_a_change_of_exposure(seed):
 
 @pytest.mark.parametrize("shape", [(1, 1), (9, 700), (40, 40)])
 def test_tiny_images_and_a_change_of_size_do_no_harm(shape):
-    follower = Follower(Settings(), Stopwatch())
+    follower = Follower(Settings())
     for index, (height, width) in enumerate([(360, 640), shape, shape, (360, 640), (360, 640)]):
-        features, _ = follower.update(
+        features = follower.see(
             Frame(index, index * NS // 10, GROUND[:height, :width]), Detections.none()
         )
     assert features.now_from_before == pytest.approx(np.eye(3), abs=0.05)

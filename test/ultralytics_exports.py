@@ -27,7 +27,9 @@ def main(folder):
     import torch
     from ultralytics import RTDETR, YOLO
     from ultralytics.nn.autobackend import AutoBackend
+    from ultralytics.nn.modules import Conv
 
+    Conv.default_act = torch.nn.Tanh()  # or untrained layers may blow up
     # Warming up imports torchvision, which fails beside a CPU build of PyTorch.
     AutoBackend.warmup = lambda *_, **__: None
     image = cv2.imread(str(folder / "scene.png"))
@@ -37,13 +39,14 @@ def main(folder):
         model = package(design)
         enliven(model.model, torch.from_numpy(cv2.dnn.blobFromImage(image, 1 / 255, (320, 320))))
         model.model.names = {index: f"kind{index}" for index in model.model.names}
-        exported = model.export(format="onnx", simplify=False, **{"imgsz": (256, 320), **options})
+        options = {"imgsz": (256, 320), **options}
+        exported = model.export(format="onnx", simplify=False, **options)
         path = Path(exported).replace(folder / f"{name}.onnx")
         loaded = package(str(path))
-        (first,) = loaded.predict(image, conf=1e-4)
+        (first,) = loaded.predict(image, conf=1e-4, imgsz=options["imgsz"])
         scores = (first.obb or first.boxes).conf.sort(descending=True).values
         floor = float(scores[MOST_BOXES - 1 : MOST_BOXES + 1].mean())
-        (result,) = loaded.predict(image, conf=floor)
+        (result,) = loaded.predict(image, conf=floor, imgsz=options["imgsz"])
         found = result.boxes if result.obb is None else result.obb
         said = {
             "floor": floor,
@@ -61,14 +64,16 @@ def enliven(network, batch):
 
     def normalise(layer, inputs):
         layer.running_mean.copy_(inputs[0].mean((0, 2, 3)))
-        layer.running_var.copy_(inputs[0].var((0, 2, 3)) * 2)
+        layer.running_var.copy_(inputs[0].var((0, 2, 3)))
 
     norms = [layer for layer in network.modules() if isinstance(layer, torch.nn.BatchNorm2d)]
     hooks = [layer.register_forward_pre_hook(normalise) for layer in norms]
     with torch.no_grad():
         for name, layer in network.named_modules():
             if re.search(r"cv[234]\.\d\.2$", name):  # the last layers of a YOLO head
-                layer.weight.normal_(0, 0.3)
+                layer.weight.normal_(0, 0.15)
+            if re.search(r"cv2\.\d\.2$", name) and layer.out_channels == 64:
+                layer.bias.copy_(-0.6 * torch.arange(64).remainder(16))  # toward small boxes
         network.eval()(batch)
     for hook in hooks:
         hook.remove()

@@ -9,6 +9,7 @@ from aerial_track_range.cli.detect import detect_command
 from aerial_track_range.cli.evaluate import calibrate_command, evaluate_command
 from aerial_track_range.cli.run import run_command
 from aerial_track_range.cli.simulate import demo_command, simulate_command
+from aerial_track_range.cli.track import track_command
 from aerial_track_range.cli.train import dataset_command, train_command
 from aerial_track_range.errors import InputError
 
@@ -21,6 +22,7 @@ app = typer.Typer(
 for command in (
     run_command,
     detect_command,
+    track_command,
     demo_command,
     simulate_command,
     evaluate_command,

@@ -32,7 +32,7 @@ _DETECTOR_LABELS = {
 
 
 @contextmanager
-def progress(title: str) -> Iterator[Callable[[int, int], None]]:
+def progress(title: str, shown: bool = True) -> Iterator[Callable[[int, int], None]]:
     """Gives a function of the work done and the total, which may be 0 for unknown."""
     bar = Progress(
         *Progress.get_default_columns(), MofNCompleteColumn(), console=Console(stderr=True)
@@ -40,7 +40,8 @@ def progress(title: str) -> Iterator[Callable[[int, int], None]]:
     task = bar.add_task(title, total=None)
 
     def report(done: int, total: int) -> None:
-        bar.start()  # not before, so that a refusal is the only thing printed
+        if shown:
+            bar.start()  # not before, so that a refusal is the only thing printed
         bar.update(task, completed=done, total=total or None)
 
     try:

@@ -35,6 +35,7 @@ Assignments = Annotated[
 ]
 Video = Annotated[bool, typer.Option(help="Write annotated.mp4.")]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace an earlier run's results.")]
+Lines = Annotated[bool, typer.Option("--print", help="Print a line for each object in each frame.")]
 ImageTopic = Annotated[str | None, topic_option("image")]
 
 

@@ -15,9 +15,7 @@ from aerial_track_range.jobs.job import Job
 from aerial_track_range.settings import Settings
 from aerial_track_range.simulation.folder import Footage, require_empty
 from aerial_track_range.simulation.navigation_errors import SIMULATED_GRADES
-from aerial_track_range.simulation.scenario import MANOEUVRES, TERRAINS, Scenario
-
-DEMO = Scenario(seed=300, height_m=28.0, down_deg=42.0, speed_mps=6.0, seconds=8.0, objects=22)
+from aerial_track_range.simulation.scenario import DEMO, MANOEUVRES, TERRAINS, Scenario
 
 
 def _drawn(text: str, **limits: Any) -> Any:

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import reduce
 
 import cv2
 import numpy as np
@@ -39,10 +38,6 @@ class Detections(Rows):
     def none(cls) -> "Detections":
         return cls(np.zeros((0, 4)), np.zeros(0), np.zeros(0, str))
 
-    @classmethod
-    def of_all(cls, parts: Sequence["Detections"]) -> "Detections":
-        return reduce(Detections.joined, parts)
-
     def placed(
         self, scale: Sequence[float] | Floats, shift: Sequence[float] | Floats = (0, 0)
     ) -> "Detections":
@@ -52,8 +47,8 @@ class Detections(Rows):
 
 def unrepeated(boxes: Floats, scores: Floats, kinds: Ints, overlap: float) -> Ints:
     """The rows that non-maximum suppression keeps within each kind, best first."""
-    rectangles = np.hstack([boxes[:, :2], box_math.sizes(boxes)])
-    kept = cv2.dnn.NMSBoxesBatched(
-        rectangles.tolist(), scores.tolist(), kinds.tolist(), 0.0, overlap
-    )
-    return np.array(kept, int)
+    rectangles = np.hstack([boxes[:, :2], box_math.sizes(boxes)]).astype(float)
+    rectangles[:, 0] += kinds * 1e6  # so that no two kinds overlap
+    return np.array(
+        cv2.dnn.NMSBoxes(rectangles.tolist(), scores.tolist(), 0.0, overlap), int
+    ).ravel()

@@ -39,7 +39,7 @@ class Detector:
         model = OnnxModel(path, settings.detector_threads, settings.accelerate)
         own = list(model.outputs) == centre_head.OUTPUTS and "classes" in model.metadata
         self._network = OwnNetwork(model, settings) if own else ForeignNetwork(model, settings)
-        self.provider = model.provider
+        self.provider, self.min_score = model.provider, settings.min_score
         known = [
             name for name in dict.fromkeys(self._network.names.tolist()) if name not in IGNORED
         ]
@@ -56,12 +56,12 @@ class Detector:
     def detect(self, image: Image) -> Detections:
         """Best first."""
         height, width = image.shape[:2]
-        found = self._network.find(image)
+        found = self._network.find(image, self.min_score)
         if self._tile_scale:
             parts = tiles((width, height), np.array(self._network.input_px) / self._tile_scale)
             if len(parts) > 1:
                 in_parts = (
-                    self._network.find(image[y1:y2, x1:x2]).placed((1, 1), (x1, y1))
+                    self._network.find(image[y1:y2, x1:x2], self.min_score).placed((1, 1), (x1, y1))
                     for x1, y1, x2, y2 in parts
                 )
                 found = merged(np.vstack([(0, 0, width, height), parts]), [found, *in_parts])

@@ -10,6 +10,7 @@ from aerial_track_range.detection.detections import Detections
 from aerial_track_range.detection.identify import class_names, layout_name, literal
 from aerial_track_range.detection.layouts import LAYOUTS
 from aerial_track_range.detection.own_network import PADDING_GREY
+from aerial_track_range.geometry.boxes import around_turned
 from aerial_track_range.onnx_model import OnnxModel
 from aerial_track_range.settings import Settings
 
@@ -23,7 +24,7 @@ class ForeignNetwork:
     tile_scale = 0.0
 
     def __init__(self, model: OnnxModel, settings: Settings) -> None:
-        self._model, self._min_score = model, settings.min_score
+        self._model = model
         images = [each for name, each in model.inputs.items() if name != _SIZES_INPUT]
         if len(images) != 1 or len(images[0].shape) != 4 or images[0].type not in _TYPES:
             raise model.refusal("does not take one image of floats")
@@ -48,19 +49,20 @@ class ForeignNetwork:
             else layout_name(model, settings.model_layout, len(self.names), shape)
         ]
 
-    def find(self, image: Image) -> Detections:
+    def find(self, image: Image, min_score: float) -> Detections:
         fed, scale, margin = self._fitted(image)
         rows = self._rows(self._model.run(self._feed(fed)))
-        found = self._layout.decode(rows, np.array(fed.shape[1::-1]), self._min_score)
+        found = self._layout.decode(rows, np.array(fed.shape[1::-1]), min_score)
         if not np.isin(found.kinds, np.arange(len(self.names))).all():
             raise self._model.refusal(
                 f"has more classes than the {len(self.names)} named", "See model_classes."
             )
+        boxes, angles = around_turned(found.shapes.astype(float), found.angles)
         named = Detections(
-            found.boxes.astype(float),
+            boxes,
             found.scores.astype(float).clip(0, 1),
             self.names[found.kinds],
-            found.long_sides,
+            angles,
         )
         return named.placed(1 / scale, -margin / scale)
 
@@ -78,7 +80,7 @@ class ForeignNetwork:
         fed = cv2.copyMakeBorder(
             resized, top, bottom, left, right, cv2.BORDER_CONSTANT, value=PADDING_GREY
         )
-        return np.asarray(fed, np.uint8), scale, spare // 2
+        return np.asarray(fed, np.uint8), inner / size, spare // 2
 
     def _feed(self, image: Image) -> dict[str, Any]:
         planes = cv2.dnn.blobFromImage(image, 1 / 255, swapRB=True)

@@ -1,6 +1,7 @@
 """Works out a foreign model's classes and layout from its metadata and shapes, without guessing."""
 
 import ast
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -11,7 +12,7 @@ from aerial_track_range.onnx_model import OnnxModel
 # Of COCO's 80 classes, the first nine are those that travel.
 _COCO = ("person bicycle car motorcycle airplane bus train truck boat" + " ignore" * 71).split()
 _VISDRONE = "pedestrian people bicycle car van truck tricycle awning-tricycle bus motor".split()
-CLASS_LISTS = {"coco": _COCO, "visdrone": _VISDRONE}
+_CLASS_LISTS = {"coco": _COCO, "visdrone": _VISDRONE}
 # The DETR family and end-to-end YOLO list this many boxes. No grid of anchors has as many.
 _LISTED_BOXES = 300
 
@@ -24,9 +25,14 @@ def literal(model: OnnxModel, key: str) -> Any:
     return text
 
 
+def listed_classes(given: tuple[str, ...]) -> Sequence[str]:
+    """What the `model_classes` setting stands for."""
+    return _CLASS_LISTS.get(given[0].lower(), given) if len(given) == 1 else given
+
+
 def class_names(model: OnnxModel, given: tuple[str, ...], shape: tuple[int, ...]) -> list[str]:
     """By the `model_classes` setting, else the metadata. A raw output for 80 classes is COCO's."""
-    names: Any = CLASS_LISTS.get(given[0].lower(), given) if len(given) == 1 else given
+    names: Any = listed_classes(given)
     names = names or literal(model, "names") or (_COCO if {84, 85} & set(shape) else None)
     if isinstance(names, dict):
         by_number = {str(number): name for number, name in names.items()}

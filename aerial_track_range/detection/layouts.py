@@ -25,14 +25,7 @@ class Candidates(Rows):
     @property
     def boxes(self) -> Floats:
         """Upright, around each shape."""
-        turn = np.nan_to_num(self.angles)[:, None]
-        size = self.shapes[:, 2:]
-        extents = size * abs(np.cos(turn)) + size[:, ::-1] * abs(np.sin(turn))
-        return box_math.from_centres(self.shapes[:, :2], extents)
-
-    @property
-    def long_sides(self) -> Floats:
-        return (self.angles + np.pi / 2 * (self.shapes[:, 3] > self.shapes[:, 2])) % np.pi
+        return box_math.around_turned(self.shapes, self.angles)[0]
 
 
 @dataclass(frozen=True)

@@ -35,12 +35,12 @@ class OwnNetwork:
         if (found := model.metadata.get("format")) != FORMAT:
             raise model.refusal(f"is of model format {found}, and this version reads {FORMAT}")
         self.names = np.array(json.loads(model.metadata["classes"]))
-        self._model, self._head, self._min_score = model, CentreHead(self.names), settings.min_score
+        self._model, self._head = model, CentreHead(self.names)
         self._side_px = settings.detector_side_px or SIDE_PX[settings.preset]
         self.input_px = (self._side_px, self._side_px)
         self.tile_scale = _TILE_SCALE[settings.preset]
 
-    def find(self, image: Image) -> Detections:
+    def find(self, image: Image, min_score: float) -> Detections:
         size = np.array(image.shape[1::-1])
         scale = network_scale(max(size), self._side_px)
         fine = (
@@ -49,20 +49,20 @@ class OwnNetwork:
             else shrunk(image, self._side_px)
         )
         fine_size = np.array(fine.shape[1::-1])
-        found = self._run(fine)
+        found = self._run(fine, min_score)
         if max(fine_size) > _LARGE_PX:
             coarse = shrunk(fine, max(fine_size) // _COARSE)
-            large = self._run(coarse).placed(fine_size / coarse.shape[1::-1])
+            large = self._run(coarse, min_score).placed(fine_size / coarse.shape[1::-1])
             found = _with_large(found, large[box_math.sizes(large.boxes).max(axis=1) > _LARGE_PX])
         return found.placed(size / fine_size)
 
-    def _run(self, image: Image) -> Detections:
+    def _run(self, image: Image, min_score: float) -> Detections:
         below, right = (-length % _SIZE_MULTIPLE_PX for length in image.shape[:2])
         padded = cv2.copyMakeBorder(
             image, 0, below, 0, right, cv2.BORDER_CONSTANT, value=PADDING_GREY
         )
         maps = self._model.run({"image": padded[None]})
-        return self._head.decode(maps["centres"], maps["shapes"], maps["kinds"], self._min_score)
+        return self._head.decode(maps["centres"], maps["shapes"], maps["kinds"], min_score)
 
 
 def _with_large(fine: Detections, large: Detections) -> Detections:

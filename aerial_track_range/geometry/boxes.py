@@ -41,3 +41,14 @@ def overlap(a: Floats, b: Floats) -> Floats:
     """Intersection over union; broadcasts like `shared_area`."""
     shared = shared_area(a, b)
     return shared / (areas(a) + areas(b) - shared).clip(1e-9)
+
+
+def around_turned(shapes: Floats, angles: Floats) -> tuple[Floats, Floats]:
+    """For centres and sizes turned by angles: the boxes around them, and their long sides' angles.
+
+    An angle of NaN means upright.
+    """
+    turn, size = np.nan_to_num(angles)[:, None], shapes[:, 2:]
+    extents = size * abs(np.cos(turn)) + size[:, ::-1] * abs(np.sin(turn))
+    long_sides = (angles + np.pi / 2 * (size[:, 1] > size[:, 0])) % np.pi
+    return from_centres(shapes[:, :2], extents), long_sides

@@ -46,6 +46,11 @@ class Camera:
             width, height, focal_px, focal_px, (width - 1) / 2, (height - 1) / 2, (), False, True
         )
 
+    @classmethod
+    def spanning(cls, width: int, height: int, degrees: float) -> "Camera":
+        """A nominal camera with this field of view across its width."""
+        return cls.centred(width, height, float(width / 2 / np.tan(np.radians(degrees) / 2)))
+
     def resized(self, width: int, height: int) -> "Camera":
         """The same lens for images that were scaled to another size."""
         if (width, height) == (self.width, self.height):

@@ -10,7 +10,9 @@ from aerial_track_range.flags import NONE, Flag
 from aerial_track_range.frame import (
     LOOKAHEAD_NS,
     NS,
+    BodyAttitude,
     BodyPose,
+    BodyPosition,
     Echo,
     Fix,
     GimbalAttitude,
@@ -25,6 +27,7 @@ from aerial_track_range.geometry.series import Dynamics, Series, Smoothed
 _TRAVEL = Dynamics(smoothing_s=0.15, acceleration=1.5, least_step=1.0, longest_hold_s=15.0)
 _CLIMB = replace(_TRAVEL, longest_hold_s=1.3)
 _TURNING = Dynamics(smoothing_s=0.05, acceleration=1.0, least_step=0.15)
+_FACING_NORTH = rotations.exp(np.pi / 2 * rotations.UP)
 _RATE_STEP_S = 0.01
 _FIXES_AVERAGED = 50
 _ECHO_AGE_NS = NS // 4
@@ -64,7 +67,7 @@ class Navigation:
         self._positions, self._heights = Series(2, _TRAVEL), Series(1, _CLIMB)
         # Quaternions are stored doubled, so that small differences are in radians.
         self._attitudes, self._gimbal = Series(4, _TURNING), Series(4, _TURNING)
-        self._gimbal_from_north = False
+        self._gimbal_against = "heading"
         self._mount: Mount | None = None
         self._fixes: deque[Fix] = deque(maxlen=64)
         self._echoes: deque[Echo] = deque(maxlen=128)
@@ -75,13 +78,19 @@ class Navigation:
     def hear(self, sensors: Sensors) -> None:
         self._mount = sensors.mount
         for reading in sensors.readings:
-            if isinstance(reading, BodyPose):
-                if np.isfinite(reading.position_m).all() and _add_turn(self._attitudes, reading):
+            if isinstance(reading, BodyPose | BodyPosition):
+                if np.isfinite(reading.position_m).all() and (
+                    isinstance(reading, BodyPosition)
+                    or _add_turn(self._attitudes, reading.stamp_ns, reading.quaternion_xyzw)
+                ):
                     self._positions.add(reading.stamp_ns, reading.position_m[:2])
                     self._heights.add(reading.stamp_ns, reading.position_m[2:])
+            elif isinstance(reading, BodyAttitude):
+                _add_turn(self._attitudes, reading.stamp_ns, reading.quaternion_xyzw)
             elif isinstance(reading, GimbalAttitude):
-                _add_turn(self._gimbal, reading)
-                self._gimbal_from_north = reading.from_north
+                if reading.against != self._gimbal_against:  # it has switched its mode
+                    self._gimbal, self._gimbal_against = Series(4, _TURNING), reading.against
+                _add_turn(self._gimbal, reading.stamp_ns, reading.quaternion_xyzw)
             elif isinstance(reading, Echo):
                 self._echoes.append(reading)
             elif reading.plausible:
@@ -125,13 +134,13 @@ class Navigation:
         known, turning = place.known & attitude.known, attitude
         gimbal = self._gimbal.at(stamps_ns, self._until_ns)
         if gimbal is not None:
-            yaw = np.arctan2(body[:, 1, 0], body[:, 0, 0])
-            yaw = np.full_like(yaw, np.pi / 2) if self._gimbal_from_north else yaw
-            level = rotations.exp(yaw[:, None] * rotations.UP)
-            camera = level @ _now_and_soon(gimbal) @ rotations.BODY_FROM_OPTICAL
+            base = body if self._gimbal_against == "body" else _level(body)
+            base = _FACING_NORTH if self._gimbal_against == "north" else base
+            camera = base @ _now_and_soon(gimbal) @ rotations.BODY_FROM_OPTICAL
             known, turning = known & gimbal.known, gimbal
         elif self._mount is not None:
-            camera = body @ self._mount.body_from_camera
+            base = _level(body) if self._mount.stabilised else body
+            camera = base @ self._mount.body_from_camera
         else:
             return None
         now, soon = np.split(camera, 2)
@@ -196,13 +205,19 @@ class Navigation:
         self.anchor, self._anchored = Anchor(geodetic, position_m, fix.datum), (epoch, count)
 
 
-def _add_turn(series: Series, reading: BodyPose | GimbalAttitude) -> bool:
+def _level(world_from_body: Floats) -> Floats:
+    """With the body's heading, and no roll or pitch."""
+    yaw = np.arctan2(world_from_body[:, 1, 0], world_from_body[:, 0, 0])
+    return rotations.exp(yaw[:, None] * rotations.UP)
+
+
+def _add_turn(series: Series, stamp_ns: int, quaternion: Floats) -> bool:
     """False for what is no rotation, such as the zeros that an autopilot sends at start."""
-    length = float(np.linalg.norm(reading.quaternion_xyzw))
+    length = float(np.linalg.norm(quaternion))
     if not 0.5 < length < 2:
         return False
-    flipped = series.last is not None and series.last @ reading.quaternion_xyzw < 0
-    series.add(reading.stamp_ns, reading.quaternion_xyzw * (-2 if flipped else 2) / length)
+    flipped = series.last is not None and series.last @ quaternion < 0
+    series.add(stamp_ns, quaternion * (-2 if flipped else 2) / length)
     return True
 
 

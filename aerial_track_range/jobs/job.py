@@ -1,6 +1,7 @@
 """What the jobs share: their description, their folder of results, and run.json."""
 
 import json
+import shutil
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -9,6 +10,7 @@ from pathlib import Path
 
 from aerial_track_range import __version__
 from aerial_track_range.errors import InputError
+from aerial_track_range.lock.status import Designation
 from aerial_track_range.settings import Settings
 from aerial_track_range.timing import Stopwatch
 
@@ -23,7 +25,11 @@ def silent(done: int, total: int) -> None:
 
 @dataclass(frozen=True)
 class Job:
-    """What to process, beyond the settings. `topics` chooses among a bag's topics by role."""
+    """What to process, beyond the settings. `topics` chooses among a bag's topics by role.
+
+    `lock` is a frame's number and the object to lock in it. `lines` prints each sighting, and
+    `bag` also writes the results as ROS messages.
+    """
 
     recording: Path
     out: Path
@@ -32,6 +38,9 @@ class Job:
     topics: dict[str, str] = field(default_factory=dict)
     video: bool = True
     overwrite: bool = False
+    lock: tuple[int, Designation] | None = None
+    lines: bool = False
+    bag: bool = False
 
 
 @dataclass
@@ -71,7 +80,7 @@ class ResultsFolder:
         """Whatever stops the job, the stack closes its files and run.json says how far it got."""
         self._job.out.mkdir(parents=True, exist_ok=True)
         for path in self._earlier:
-            path.unlink()
+            (shutil.rmtree if path.is_dir() else Path.unlink)(path)
         try:
             with ExitStack() as stack:
                 yield stack

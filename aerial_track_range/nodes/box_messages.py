@@ -1,44 +1,43 @@
-"""Detections and tracks as vision_msgs, and ranged tracks as our own messages."""
+"""Detections and tracks as vision_msgs."""
 
 import math
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from geometry_msgs.msg import Point, Vector3
-from vision_msgs.msg import BoundingBox2D, Detection2D, Detection2DArray, ObjectHypothesisWithPose
+from vision_msgs.msg import Detection2D, Detection2DArray, ObjectHypothesisWithPose
 
+from aerial_track_range.classes import IGNORED, our_name
 from aerial_track_range.detection.detections import Detections
+from aerial_track_range.detection.identify import listed_classes
 from aerial_track_range.geometry import boxes as box_math
-from aerial_track_range.msg import TrackedRange, TrackedRangeArray
-from aerial_track_range.ranging.ranges import RangedTracks
-from aerial_track_range.terrain.state import TerrainState
+from aerial_track_range.nodes.make import make
+from aerial_track_range.outputs.range_messages import box_messages
+from aerial_track_range.settings import Settings
 from aerial_track_range.tracking.tracks import Tracks
 
 # vision_msgs has no field for a track's state, so a coasting one gets a second hypothesis.
 _COASTING = "coasting"
-# An edge angle travels as the hypothesis's turn about z, whose variance is 0 where it is unknown.
+# An angle travels as the hypothesis's turn about z, whose variance is 0 where it is unknown.
 _ANGLE_VARIANCE = 0.01
 
 
-def _set_box(box: BoundingBox2D, x1: float, y1: float, x2: float, y2: float) -> None:
-    box.center.position.x, box.center.position.y = (x1 + x2) / 2, (y1 + y2) / 2
-    box.size_x, box.size_y = x2 - x1, y2 - y1
-
-
-def _hypothesis(name: str, score: float) -> ObjectHypothesisWithPose:
+def hypothesis(name: str, score: float) -> ObjectHypothesisWithPose:
     result = ObjectHypothesisWithPose()
     result.hypothesis.class_id, result.hypothesis.score = name, score
     return result
 
 
-def detections_message(header: Any, found: Detections | Tracks) -> Detection2DArray:
+def detections_message(header: Any, found: Detections) -> Detection2DArray:
     message = Detection2DArray(header=header)
-    for box, score, name in zip(
-        found.boxes.tolist(), found.scores.tolist(), found.classes.tolist(), strict=True
-    ):
-        detection = Detection2D(header=header, results=[_hypothesis(name, score)])
-        _set_box(detection.bbox, *box)
-        message.detections.append(detection)
+    columns = found.scores.tolist(), found.classes.tolist(), found.angles.tolist()
+    for box, score, name, angle in zip(box_messages(make, found.boxes), *columns, strict=True):
+        result = hypothesis(name, score)
+        if not math.isnan(angle):
+            turn = result.pose.pose.orientation
+            turn.z, turn.w = math.sin(angle / 2), math.cos(angle / 2)
+            result.pose.covariance[-1] = _ANGLE_VARIANCE
+        message.detections.append(Detection2D(header=header, results=[result], bbox=box))
     return message
 
 
@@ -47,86 +46,56 @@ def detections_of(message: Detection2DArray) -> Detections:
     usable = [each for each in message.detections if each.results]
     boxes = (each.bbox for each in usable)
     shapes = np.array(
-        [(b.center.position.x, b.center.position.y, b.size_x, b.size_y) for b in boxes]
-    ).reshape(-1, 4)
-    best = [max((r.hypothesis for r in each.results), key=lambda h: h.score) for each in usable]
+        [
+            (b.center.position.x, b.center.position.y, b.size_x, b.size_y, b.center.theta)
+            for b in boxes
+        ]
+    ).reshape(-1, 5)
+    best = [max(each.results, key=lambda result: result.hypothesis.score) for each in usable]
+    scores = np.array([each.hypothesis.score for each in best], float)
+    boxes_px, long_sides = box_math.around_turned(shapes[:, :4], shapes[:, 4])
     found = Detections(
-        box_math.from_centres(shapes[:, :2], shapes[:, 2:]),
-        np.array([each.score for each in best], float),
-        np.array([each.class_id for each in best], str),
+        boxes_px,
+        scores,
+        np.array([each.hypothesis.class_id for each in best], str),
+        np.where(shapes[:, 4] != 0, long_sides, [_angle_of(each.pose) for each in best]),
     )
-    return found[np.isfinite(shapes).all(axis=1) & (shapes[:, 2:] > 0).all(axis=1)]
+    real = np.isfinite(shapes).all(axis=1) & (shapes[:, 2:4] > 0).all(axis=1)
+    return found[real & np.isfinite(scores)]
+
+
+def foreign_detections(message: Detection2DArray | None, settings: Settings) -> Detections:
+    """From any node: its classes get our names, and numbers are looked up in `model_classes`."""
+    if message is None:
+        return Detections.none()
+    found = detections_of(message)
+    numbered = {str(n): name for n, name in enumerate(listed_classes(settings.model_classes))}
+    names = np.array([our_name(numbered.get(each, each)) for each in found.classes.tolist()], str)
+    wanted = (found.scores >= settings.min_score) & ~np.isin(names, IGNORED)
+    return replace(found, classes=names, scores=found.scores.clip(0, 1))[wanted]
 
 
 def tracks_message(header: Any, tracks: Tracks) -> Detection2DArray:
-    message = detections_message(header, tracks)
-    columns = tracks.ids, tracks.coasting, tracks.edge_angle
-    for detection, track_id, coasting, angle in zip(message.detections, *columns, strict=True):
+    boxes = Detections(tracks.boxes, tracks.scores, tracks.classes, tracks.edge_angle)
+    message = detections_message(header, boxes)
+    for detection, track_id, coasting in zip(
+        message.detections, tracks.ids, tracks.coasting, strict=True
+    ):
         detection.id = str(track_id)
-        if not math.isnan(angle):
-            pose = detection.results[0].pose
-            pose.pose.orientation.z, pose.pose.orientation.w = (
-                math.sin(angle / 2),
-                math.cos(angle / 2),
-            )
-            pose.covariance[-1] = _ANGLE_VARIANCE
         if coasting:
-            detection.results.append(_hypothesis(_COASTING, 0.0))
+            detection.results.append(hypothesis(_COASTING, 0.0))
     return message
 
 
 def tracks_of(message: Detection2DArray) -> Tracks:
-    found, results = detections_of(message), [each.results for each in message.detections]
-    ids = np.array([int(each.id) for each in message.detections], int)
-    coasting = np.array([each[-1].hypothesis.class_id == _COASTING for each in results], bool)
-    angles = np.array([_angle_of(each[0].pose) for each in results])
-    return Tracks(ids, found.boxes, found.scores, found.classes, coasting, angles)
+    found, listed = detections_of(message), message.detections
+    ids = np.array([int(each.id) for each in listed], int)
+    coasting = np.array(
+        [each.results[-1].hypothesis.class_id == _COASTING for each in listed], bool
+    )
+    return Tracks(ids, found.boxes, found.scores, found.classes, coasting, found.angles)
 
 
 def _angle_of(pose: Any) -> float:
     turn = pose.pose.orientation
     return 2 * math.atan2(turn.z, turn.w) if pose.covariance[-1] else math.nan
-
-
-def ranges_message(header: Any, ranged: RangedTracks, state: TerrainState) -> TrackedRangeArray:
-    tracks, ranges, scale = ranged.tracks, ranged.ranges, ranged.scale
-    message = TrackedRangeArray(
-        header=header,
-        flags=int(state.flags),
-        height_datum=state.height_datum,
-        clock_offset_s=state.clock_offset_s if state.viewpoint else math.nan,
-        metres_per_px=scale.metres_per_px if scale else math.nan,
-        metres_per_px_low=scale.low if scale else math.nan,
-        metres_per_px_high=scale.high if scale else math.nan,
-    )
-    columns = {
-        "id": tracks.ids,
-        "class_id": tracks.classes,
-        "score": tracks.scores,
-        "coasting": tracks.coasting,
-        "range_m": ranges.range_m,
-        "range_low_m": ranges.low_m,
-        "range_high_m": ranges.high_m,
-        "source": ranges.source,
-        "proximity": ranged.proximity,
-        "reliable": ranges.reliable,
-        "flags": ranges.flags,
-        "position_covariance": ranges.covariance.reshape(-1, 9),
-        "speed_mps": ranged.speed_mps,
-        "heading_deg": ranged.heading_deg,
-        **dict(
-            zip(("latitude_deg", "longitude_deg", "altitude_m"), ranges.geodetic.T, strict=True)
-        ),
-    }
-    arrays: list[Any] = [tracks.boxes, ranges.position_m, ranged.velocity_mps, *columns.values()]
-    for box, (x, y, z), (east, north, up), *values in zip(
-        *(each.tolist() for each in arrays), strict=True
-    ):
-        track = TrackedRange(
-            position=Point(x=x, y=y, z=z),
-            velocity=Vector3(x=east, y=north, z=up),
-            **dict(zip(columns, values, strict=True)),
-        )
-        _set_box(track.bbox, *box)
-        message.tracks.append(track)
-    return message

@@ -1,25 +1,41 @@
 """image -> detections"""
 
-from sensor_msgs.msg import Image
+from typing import Any
+
 from vision_msgs.msg import Detection2DArray
 
+from aerial_track_range.detection.detections import Detections
 from aerial_track_range.detection.detector import Detector
+from aerial_track_range.frame import Frame
 from aerial_track_range.nodes.box_messages import detections_message
-from aerial_track_range.nodes.inputs import ImageInput
-from aerial_track_range.nodes.stage import QUEUE, Stage
+from aerial_track_range.nodes.image_input import ImageInput
+from aerial_track_range.nodes.stage import QUEUE, Stage, publish_if_read
 from aerial_track_range.nodes.worker import Worker
+
+
+class LiveDetector:
+    """The detector with a node's present threshold, and its topic."""
+
+    def __init__(self, node: Stage) -> None:
+        self._node, self._detector = node, Detector(node.settings)
+        self._detections = node.create_publisher(Detection2DArray, "detections", QUEUE)
+        node.health.values["provider"] = self._detector.provider
+        node.get_logger().info(f"The detector runs on {self._detector.provider}.")
+
+    def of(self, header: Any, frame: Frame) -> Detections:
+        self._detector.min_score = self._node.settings.min_score
+        found = self._detector.of(frame)
+        publish_if_read(self._detections, detections_message, header, found)
+        return found
 
 
 class DetectorNode(Stage):
     def __init__(self) -> None:
         super().__init__("detector")
-        self._detector = Detector(self.settings)
-        self._images = ImageInput(self, self.offer)
-        self._detections = self.create_publisher(Detection2DArray, "detections", QUEUE)
+        self._detector, self._images = LiveDetector(self), ImageInput(self, self.offer)
         self.worker = Worker(self._process)
 
-    def _process(self, message: Image) -> None:
-        if frame := self._images.frame(message):
-            self._detections.publish(
-                detections_message(message.header, self._detector.detect(frame.image))
-            )
+    def _process(self, image: Any) -> None:
+        if frame := self._images.frame(image):
+            self._detector.of(image.header, frame)
+            self.health.processed(frame.stamp_ns)

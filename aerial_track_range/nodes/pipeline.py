@@ -1,16 +1,19 @@
-"""image, camera_info, odom -> detections, tracks, terrain, tracked_ranges, in one process"""
+"""image, camera_info, odom -> tracked_ranges and all else that the four nodes give"""
 
 from dataclasses import replace
+from typing import Any
 
-from sensor_msgs.msg import Image
-from vision_msgs.msg import Detection2DArray
+from std_srvs.srv import Trigger
 
-from aerial_track_range.detection.detector import Detector
-from aerial_track_range.msg import TerrainState, TrackedRangeArray
-from aerial_track_range.nodes.box_messages import detections_message, ranges_message, tracks_message
-from aerial_track_range.nodes.inputs import ImageInput, SensorInput
-from aerial_track_range.nodes.stage import QUEUE, Stage, publish_if_read
-from aerial_track_range.nodes.terrain_messages import terrain_message
+from aerial_track_range.flags import Flag
+from aerial_track_range.nodes.box_messages import foreign_detections
+from aerial_track_range.nodes.detector import LiveDetector
+from aerial_track_range.nodes.follower_outputs import FollowerOutputs, OverlayOutput
+from aerial_track_range.nodes.image_input import DetectedImages, ImageInput
+from aerial_track_range.nodes.range_outputs import RangeOutputs
+from aerial_track_range.nodes.sensor_input import SensorInput
+from aerial_track_range.nodes.stage import Stage
+from aerial_track_range.nodes.terrain import TerrainOutputs
 from aerial_track_range.nodes.worker import Worker
 from aerial_track_range.pipeline import Pipeline
 
@@ -18,25 +21,46 @@ from aerial_track_range.pipeline import Pipeline
 class PipelineNode(Stage):
     def __init__(self) -> None:
         super().__init__("pipeline")
-        self._detector, self._pipeline = Detector(self.settings), Pipeline(self.settings)
-        self._images, self._sensors = ImageInput(self, self.offer), SensorInput(self)
-        self._detections = self.create_publisher(Detection2DArray, "detections", QUEUE)
-        self._tracks = self.create_publisher(Detection2DArray, "tracks", QUEUE)
-        self._terrain = self.create_publisher(TerrainState, "terrain", QUEUE)
-        self._ranges = self.create_publisher(TrackedRangeArray, "tracked_ranges", QUEUE)
+        self._detector = None if self.settings.external_detections else LiveDetector(self)
+        self._pipeline = pipeline = Pipeline(self.settings)
+        self._images = ImageInput(self, self.offer) if self._detector else DetectedImages(self)
+        self._sensors, self._terrain = SensorInput(self), TerrainOutputs(self)
+        self._followed, self._overlay = (
+            FollowerOutputs(self, pipeline.follower),
+            OverlayOutput(self),
+        )
+        self._ranges = RangeOutputs(self, pipeline.ranger)
+        self.serve(Trigger, "reset", self._reset)
         self.worker = Worker(self._process)
 
-    def _process(self, message: Image) -> None:
-        if (frame := self._images.frame(message)) is None:
+    def _reset(self, *_: Any) -> None:
+        self._pipeline.follower.reset()
+        self._pipeline.mapper.reset()
+
+    def _process(self, image: Any, detections: Any = None) -> None:
+        if (frame := self._images.frame(image)) is None:
             return
-        found = self._detector.detect(frame.image)
-        frame = replace(
-            frame, sensors=self._sensors.take(message.header, frame.stamp_ns, frame.size)
+        header, detector = image.header, self._detector
+        found = (
+            detector.of(header, frame)
+            if detector
+            else foreign_detections(detections, self.settings)
         )
-        if (result := self._pipeline.process(frame, found)) is None:
-            return
-        in_world = self._sensors.world_header(message.header)
-        self._ranges.publish(ranges_message(in_world, result.objects, result.terrain))
-        publish_if_read(self._detections, detections_message, message.header, found)
-        publish_if_read(self._tracks, tracks_message, message.header, result.objects.tracks)
-        publish_if_read(self._terrain, terrain_message, in_world, result.terrain, frame.size)
+        frame = replace(frame, sensors=self._sensors.take(header, frame.stamp_ns, frame.size))
+        with self.busy:
+            self._pipeline.follower.tracker.settings = self.settings
+            late = Flag.LATE if detector is None and detections is None else Flag(0)
+            if (result := self._pipeline.process(frame, found, late)) is None:
+                return
+        in_world, tracks, lock = (
+            self._sensors.world_header(header),
+            result.objects.tracks,
+            result.lock,
+        )
+        ranged = self._ranges.publish(
+            in_world, result.objects, result.terrain, frame.size, lock.track_id
+        )
+        self._followed.publish(header, tracks, lock)
+        self._terrain.publish(in_world, result.terrain, frame.size)
+        self._sensors.report(result.terrain)
+        self._overlay.publish(header, frame, result.features, tracks, lock, ranged)

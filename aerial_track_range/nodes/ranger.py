@@ -1,20 +1,24 @@
-"""tracks, terrain -> tracked_ranges"""
+"""tracks, terrain -> tracked_ranges, tracks_3d, markers, lock_pose"""
 
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from rclpy.qos import qos_profile_sensor_data
+from rclpy.serialization import deserialize_message
 from std_msgs.msg import Header
 from vision_msgs.msg import Detection2DArray
 
 from aerial_track_range import msg
 from aerial_track_range.flags import Flag
-from aerial_track_range.nodes.box_messages import ranges_message, tracks_of
+from aerial_track_range.nodes.box_messages import tracks_of
+from aerial_track_range.nodes.range_outputs import RangeOutputs
 from aerial_track_range.nodes.stage import QUEUE, Stage
-from aerial_track_range.nodes.stamp_join import StampJoin
+from aerial_track_range.nodes.stamp_join import StampJoin, Unanswered
+from aerial_track_range.nodes.subscription import Input
 from aerial_track_range.nodes.terrain_messages import terrain_of
 from aerial_track_range.ranging.ranger import Ranger
-from aerial_track_range.recordings.sensor_feed import stamp_ns
+from aerial_track_range.recordings.fields import stamp_ns
 from aerial_track_range.terrain.state import TerrainState
 from aerial_track_range.tracking.tracks import Tracks
 
@@ -22,34 +26,48 @@ _PATIENCE_S = 0.5
 
 
 class RangerNode(Stage):
-    """Tracks whose terrain is late are passed on without ranges, never with an older terrain's."""
+    """Tracks whose terrain is late are passed on without ranges, never with an older terrain's.
+    While the tracker is silent, each frame of detections gets an empty, flagged result."""
 
     def __init__(self) -> None:
         super().__init__("ranger")
-        self._ranger = Ranger(self.settings)
-        self._size, self._world_frame = (1280, 720), ""
-        join = StampJoin(self._process, depth=60)
-        self.create_subscription(Detection2DArray, "tracks", partial(join.add, 0), QUEUE)
-        self.create_subscription(msg.TerrainState, "terrain", partial(join.add, 1), QUEUE)
+        self._ranger, self._unanswered = Ranger(self.settings), Unanswered()
+        self._size, self._world_frame, self._locked = (1280, 720), "map", 0
+        self._outputs, join = RangeOutputs(self, self._ranger), StampJoin(self._process, depth=60)
+        kinds = {
+            "tracks": "vision_msgs/Detection2DArray",
+            "terrain": "aerial_track_range/TerrainState",
+        }
+        for side, (name, kind) in enumerate(kinds.items()):
+            Input(self, name, [kind], partial(join.add, side), QUEUE, reliable=True)
+        self.create_subscription(msg.LockState, "lock", self._on_lock, QUEUE)
+        self.create_subscription(
+            Detection2DArray, "detections", self._on_detections, qos_profile_sensor_data, raw=True
+        )
         self.every(_PATIENCE_S / 5, partial(join.expire, _PATIENCE_S))
-        self._ranges = self.create_publisher(msg.TrackedRangeArray, "tracked_ranges", QUEUE)
+
+    def _on_lock(self, lock: msg.LockState) -> None:
+        self._locked = lock.id
+
+    def _on_detections(self, data: bytes) -> None:
+        if self._unanswered.ask():
+            header = deserialize_message(data, Detection2DArray).header
+            self._publish(Detection2DArray(header=header), TerrainState(Flag.LATE))
 
     def _process(self, tracks: Detection2DArray | None, terrain: msg.TerrainState | None) -> None:
-        state = TerrainState(Flag.LATE)
-        if terrain is not None:
-            self._size, self._world_frame = (
-                (terrain.image_width, terrain.image_height),
-                terrain.header.frame_id,
-            )
-            state = terrain_of(terrain)
+        self._unanswered.answer()
+        if terrain is None:
+            self._publish(tracks, TerrainState(Flag.LATE))
+            return
+        self._size = terrain.image_width, terrain.image_height
+        self._world_frame, state = terrain.header.frame_id, terrain_of(terrain)
         if tracks is None:
+            tracks = Detection2DArray(header=terrain.header)
             state = replace(state, flags=state.flags | Flag.LATE)
-        stamped: Any = tracks or terrain
-        ranged = self._ranger.range_tracks(
-            stamp_ns(stamped), tracks_of(tracks) if tracks else Tracks.none(), state, self._size
-        )
-        self._ranges.publish(
-            ranges_message(
-                Header(stamp=stamped.header.stamp, frame_id=self._world_frame), ranged, state
-            )
-        )
+        self._publish(tracks, state)
+
+    def _publish(self, message: Any, state: TerrainState) -> None:
+        tracks = tracks_of(message) if message.detections else Tracks.none()
+        ranged = self._ranger.range_tracks(stamp_ns(message), tracks, state, self._size)
+        header = Header(stamp=message.header.stamp, frame_id=self._world_frame)
+        self._outputs.publish(header, ranged, state, self._size, self._locked)

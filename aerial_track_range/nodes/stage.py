@@ -5,48 +5,39 @@ import signal
 import sys
 import threading
 from collections.abc import Callable
-from dataclasses import fields
 from typing import Any
 
 import cv2
 import rclpy
-from rcl_interfaces.msg import ParameterDescriptor
 from rclpy.clock import Clock, ClockType
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
 
 from aerial_track_range.errors import InputError
+from aerial_track_range.nodes.health import Health
+from aerial_track_range.nodes.parameters import declare_settings
 from aerial_track_range.nodes.worker import Worker
-from aerial_track_range.settings import RULES, Settings
+from aerial_track_range.settings import Settings
 
 QUEUE = 10
-# ROS adds these to any node, or to any parameter file.
-_ROS_PARAMETERS = ("use_sim_time", "start_type_description_service", "qos_overrides")
 
 
 class Stage(Node):  # type: ignore[misc]
-    """Every node takes every setting, so that one parameter file serves them all."""
+    """Every node takes every setting, so that one parameter file serves them all.
+
+    `settings` is replaced when a parameter changes. `busy` keeps services out of the worker's way.
+    """
 
     def __init__(self, name: str) -> None:
         super().__init__(name, automatically_declare_parameters_from_overrides=True)
-        given = {
-            key: parameter.value for key, parameter in self.get_parameters_by_prefix("").items()
-        }
-        self.settings = Settings.from_mapping(
-            {k: v for k, v in given.items() if not k.startswith(_ROS_PARAMETERS)}
-        )
-        for each in fields(Settings):
-            value = getattr(self.settings, each.name)
-            if each.name in given:
-                self.undeclare_parameter(each.name)
-            about = ParameterDescriptor(
-                description=RULES[each.name].text, read_only=True, dynamic_typing=True
-            )
-            self.declare_parameter(
-                each.name, (list(value) or None) if isinstance(value, tuple) else value, about
-            )
+        self.settings = declare_settings(self, self._change)
         self.worker: Worker | None = None
+        self.busy, self.health = threading.Lock(), Health(self)
+        self.every(1.0, self.health.report)
+
+    def _change(self, settings: Settings) -> None:
+        self.settings = settings
 
     def warn(self, problem: str) -> None:
         self.get_logger().warning(problem)
@@ -58,6 +49,20 @@ class Stage(Node):  # type: ignore[misc]
     def offer(self, *job: Any) -> None:
         if self.worker is not None:
             self.worker.offer(*job)
+
+    def serve(self, kind: Any, name: str, action: Callable[[Any, Any], object]) -> None:
+        """`action` takes the request and fills the response, or refuses with an `InputError`."""
+
+        def answer(request: Any, response: Any) -> Any:
+            try:
+                with self.busy:
+                    action(request, response)
+                response.success = True
+            except InputError as error:
+                response.success, response.message = False, str(error)
+            return response
+
+        self.create_service(kind, name, answer)
 
 
 def publish_if_read(publisher: Any, make: Callable[..., Any], *arguments: Any) -> None:

@@ -4,7 +4,9 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from aerial_track_range.recordings.sensor_feed import stamp_ns
+from aerial_track_range.recordings.fields import stamp_ns
+
+_OVERDUE_S = 1.0
 
 
 class StampJoin:
@@ -41,3 +43,21 @@ class StampJoin:
         stamp = next(iter(self._waiting))
         self._on_pair(*self._waiting.pop(stamp)[1])
         return stamp
+
+
+class Unanswered:
+    """Tells when another node has for a while answered none of the messages that it was sent."""
+
+    def __init__(self) -> None:
+        self._since: float | None = None
+
+    @property
+    def overdue(self) -> bool:
+        return self._since is not None and time.monotonic() - self._since > _OVERDUE_S
+
+    def ask(self) -> bool:
+        self._since = self._since or time.monotonic()
+        return self.overdue
+
+    def answer(self) -> None:
+        self._since = None

@@ -14,7 +14,7 @@ from aerial_track_range.geometry import rotations
 from aerial_track_range.geometry.camera import Camera
 from aerial_track_range.geometry.geodesy import Anchor
 from aerial_track_range.motion.features import Features
-from aerial_track_range.recordings.sensor_feed import xyz, xyzw
+from aerial_track_range.recordings.fields import xyz, xyzw
 from aerial_track_range.terrain.state import Landmarks, Lens, TerrainState, Viewpoint
 
 # An equal camera keeps its tables.

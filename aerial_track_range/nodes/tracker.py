@@ -1,42 +1,92 @@
-"""image, detections -> tracks, features"""
+"""image, detections -> tracks, features, lock, overlay"""
 
-from functools import partial
+import secrets
+import time
+from collections import deque
+from typing import Any
 
-from sensor_msgs.msg import Image
-from vision_msgs.msg import Detection2DArray
+import numpy as np
+from std_srvs.srv import Trigger
 
-from aerial_track_range.msg import FeatureTracks
-from aerial_track_range.nodes.box_messages import detections_of, tracks_message
-from aerial_track_range.nodes.inputs import ImageInput
+from aerial_track_range import msg
+from aerial_track_range.follower import Follower
+from aerial_track_range.nodes.box_messages import foreign_detections
+from aerial_track_range.nodes.follower_outputs import FollowerOutputs, OverlayOutput
+from aerial_track_range.nodes.image_input import DetectedImages
 from aerial_track_range.nodes.stage import QUEUE, Stage
-from aerial_track_range.nodes.stamp_join import StampJoin
-from aerial_track_range.nodes.terrain_messages import features_message
+from aerial_track_range.nodes.terrain_messages import features_message, terrain_of
 from aerial_track_range.nodes.worker import Worker
-from aerial_track_range.timing import Stopwatch
-from aerial_track_range.tracking.follower import Follower
+from aerial_track_range.recordings.fields import stamp_ns, xyz
+from aerial_track_range.terrain.state import TerrainState
 
-_IMAGES_HELD = 20
+_POSE_WAIT_S = 0.06
 
 
 class TrackerNode(Stage):
-    """Images that the detector skipped are skipped here too."""
+    """The later stages' results for the frame before are used if they have come."""
 
     def __init__(self) -> None:
         super().__init__("tracker")
-        self._follower = Follower(self.settings, Stopwatch())
-        join = StampJoin(self._on_pair, _IMAGES_HELD)
-        self._images = ImageInput(self, partial(join.add, 0))
-        self.create_subscription(Detection2DArray, "detections", partial(join.add, 1), QUEUE)
-        self._tracks = self.create_publisher(Detection2DArray, "tracks", QUEUE)
-        self._features = self.create_publisher(FeatureTracks, "features", QUEUE)
+        self._follower, self._images = Follower(self.settings), DetectedImages(self)
+        self._features = self.create_publisher(msg.FeatureTracks, "features", QUEUE)
+        self._followed, self._overlay = FollowerOutputs(self, self._follower), OverlayOutput(self)
+        self._terrains: deque[Any] = deque(maxlen=2)
+        self._ranged: Any = None
+        self._undrawn: deque[tuple[Any, ...]] = deque(maxlen=8)
+        self._epoch, self._last_ns = secrets.randbits(31), 0
+        self.create_subscription(msg.TerrainState, "terrain", self._on_terrain, QUEUE)
+        self.create_subscription(msg.TrackedRangeArray, "tracked_ranges", self._on_ranges, QUEUE)
+        self.serve(Trigger, "reset", self._reset)
         self.worker = Worker(self._process, depth=2)
 
-    def _on_pair(self, image: Image | None, detections: Detection2DArray | None) -> None:
-        if image is not None and detections is not None:
-            self.offer(image, detections)
+    def _reset(self, *_: Any) -> None:
+        self._follower.reset()
+        self._epoch, self._last_ns = self._epoch + 1, 0
 
-    def _process(self, image: Image, detections: Detection2DArray) -> None:
-        frame = self._images.frame(image)
-        if frame and (followed := self._follower.update(frame, detections_of(detections))):
-            self._features.publish(features_message(image.header, followed[0], frame.size))
-            self._tracks.publish(tracks_message(image.header, followed[1]))
+    def _on_terrain(self, terrain: Any) -> None:
+        self._terrains.append(terrain)
+
+    def _on_ranges(self, ranged: Any) -> None:
+        self._ranged = ranged
+        for waiting in list(self._undrawn):
+            if waiting[1].stamp_ns == stamp_ns(ranged):
+                self._overlay.publish(*waiting, ranged)  # type: ignore[call-arg]
+
+    def _terrain_at(self, wanted_ns: int, patience_s: float = 0.0) -> TerrainState | None:
+        deadline = time.monotonic() + patience_s
+        while not (found := [t for t in list(self._terrains) if stamp_ns(t) == wanted_ns]):
+            if time.monotonic() >= deadline:
+                return None
+            time.sleep(0.002)
+        return terrain_of(found[0])
+
+    def _hear_last_frame(self) -> bool:
+        if (terrain := self._terrain_at(self._last_ns)) is None:
+            return False
+        ranged = self._ranged
+        fresh = ranged is not None and stamp_ns(ranged) == self._last_ns
+        sure = [each for each in ranged.tracks if each.reliable] if fresh else []
+        positions_m = np.reshape([xyz(each.position) for each in sure], (-1, 3))
+        self._follower.hear(np.array([each.id for each in sure], int), positions_m, terrain)
+        return True
+
+    def _process(self, image: Any, detections: Any) -> None:
+        if (frame := self._images.frame(image)) is None:
+            return
+        found, header = foreign_detections(detections, self.settings), image.header
+        with self.busy:
+            self._follower.tracker.settings = self.settings
+            if (features := self._follower.see(frame, found)) is None:
+                return
+            posed, self._last_ns = self._hear_last_frame(), frame.stamp_ns
+            message = features_message(header, features, frame.size)
+            message.epoch, message.late = self._epoch, detections is None
+            self._features.publish(message)
+            blind = posed and features.now_from_before is None
+            terrain = self._terrain_at(frame.stamp_ns, _POSE_WAIT_S) if blind else None
+            tracks = self._follower.follow(frame, found, features, terrain)
+            lock = self._follower.lock.status
+        if self._overlay.wanted:
+            self._undrawn.append((header, frame, features, tracks, lock))
+        self._followed.publish(header, tracks, lock)
+        self.health.processed(frame.stamp_ns)

@@ -13,13 +13,14 @@ class Worker:
         self._work = work
         self._jobs: deque[tuple[Any, ...]] = deque(maxlen=depth)
         self._changed = threading.Condition()
-        self._stopping = False
+        self._stopping, self.dropped = False, 0
         self.failure: BaseException | None = None
         self._thread = threading.Thread(target=self._loop)
         self._thread.start()
 
     def offer(self, *arguments: Any) -> None:
         with self._changed:
+            self.dropped += len(self._jobs) == self._jobs.maxlen
             self._jobs.append(arguments)
             self._changed.notify()
 

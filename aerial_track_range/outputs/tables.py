@@ -2,6 +2,7 @@
 
 from dataclasses import astuple
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from aerial_track_range.outputs.cells import CsvFile, numbers, text
 from aerial_track_range.pipeline import Result
 from aerial_track_range.ranging.ranges import Ranges
 from aerial_track_range.recordings.queries import GivenPoints
+from aerial_track_range.tracking.tracks import Tracks
 
 _PLACE = "east_m north_m up_m latitude_deg longitude_deg altitude_m"
 _RANGE = f"range_m range_low_m range_high_m source reliable flags {_PLACE}"
@@ -24,6 +26,17 @@ _FRAMES = (
     f"frame time_s stamp_s flags {_PLACE} height_datum landmarks scale_sigma clock_offset_s "
     "metres_per_px metres_per_px_low metres_per_px_high vehicles"
 )
+_FRAMES_IN_BULK = 100
+
+
+def _track_columns(tracks: Tracks) -> list[list[str]]:
+    return [
+        tracks.ids.tolist(),
+        text(tracks.classes.tolist()),
+        *numbers(tracks.scores, 3),
+        np.where(tracks.coasting, "coasting", "confirmed").tolist(),
+        *numbers(tracks.boxes, 2),
+    ]
 
 
 def _range_columns(ranges: Ranges) -> list[list[str]]:
@@ -51,17 +64,41 @@ class TracksTable(CsvFile):
         self.add(
             [result.frame.number] * count,
             [f"{time_s:.3f}"] * count,
-            tracks.ids.tolist(),
-            text(tracks.classes),
-            *numbers(tracks.scores, 3),
-            np.where(tracks.coasting, "coasting", "confirmed").tolist(),
-            *numbers(tracks.boxes, 2),
+            *_track_columns(tracks),
             *_range_columns(objects.ranges),
             *numbers(objects.speed_mps, 2),
             *numbers(objects.heading_deg.round(1) % 360, 1),
             objects.proximity.tolist(),
             text([result.frame.name]) * count,
             *_closing_columns(objects.ranges, result),
+        )
+
+
+class UnrangedTracksTable(CsvFile):
+    """tracks.csv for boxes alone. Formatting would outweigh tracking, so it is done in bulk."""
+
+    def __init__(self, folder: Path) -> None:
+        self._header = [*_TRACKS.split(), *_CLOSING]
+        super().__init__(folder / "tracks.csv", self._header)
+        self._waiting: list[tuple[int, str, Tracks]] = []
+
+    def write(self, number: int, time_s: float, tracks: Tracks) -> None:
+        self._waiting.append((number, f"{time_s:.3f}", tracks))
+        if len(self._waiting) >= _FRAMES_IN_BULK:
+            self._flush()
+
+    def close(self) -> None:
+        self._flush()
+        super().close()
+
+    def _flush(self) -> None:
+        waiting, self._waiting = self._waiting, []
+        tracks = Tracks.of_all([Tracks.none(), *(each[2] for each in waiting)])
+        when = ([each[i] for each in waiting for _ in range(len(each[2].ids))] for i in (0, 1))
+        columns: list[Any] = [*when, *_track_columns(tracks)]
+        known = {"reliable": "false", "flags": flag_names(Flag.NO_CAMERA | Flag.NO_NAVIGATION)}
+        self.add(
+            *columns, *([known.get(n, "")] * len(tracks) for n in self._header[len(columns) :])
         )
 
 

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from aerial_track_range.arrays import Image
-from aerial_track_range.outputs.overlay import Overlay
+from aerial_track_range.outputs.overlay import Annotations, Overlay
 from aerial_track_range.pipeline import Result
 
 _TICK = Fraction(1, 1000)
@@ -56,4 +56,14 @@ class AnnotatedVideo(VideoFile):
         self._overlay = Overlay(trail_s)
 
     def write(self, result: Result, time_s: float) -> None:
-        self.add(self._overlay.draw(result, time_s), time_s, photo=bool(result.frame.name))
+        frame, ranges = result.frame, result.objects.ranges
+        notes = Annotations(
+            result.objects.tracks,
+            np.column_stack([ranges.range_m, ranges.low_m, ranges.high_m]),
+            ranges.flags,
+            int(result.terrain.flags),
+            result.lock,
+            result.features.now_from_before,
+        )
+        picture = self._overlay.draw(frame.image, notes, time_s, frame.name or f"{time_s:.1f} s")
+        self.add(picture, time_s, photo=bool(frame.name))

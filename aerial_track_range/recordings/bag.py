@@ -3,6 +3,7 @@
 import logging
 from collections import deque
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -13,19 +14,24 @@ from rosbags.typesys import Stores, get_typestore
 from aerial_track_range.errors import InputError
 from aerial_track_range.frame import LOOKAHEAD_NS, NS, Frame
 from aerial_track_range.recordings.bag_images import bag_image
-from aerial_track_range.recordings.sensor_feed import SensorFeed, stamp_ns
+from aerial_track_range.recordings.fields import stamp_ns
+from aerial_track_range.recordings.sensor_feed import SensorFeed
 from aerial_track_range.settings import Settings
 
 ROLES = {
     "image": ("sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage"),
     "camera_info": ("sensor_msgs/msg/CameraInfo",),
-    "odometry": ("nav_msgs/msg/Odometry",),
+    "odometry": ("nav_msgs/msg/Odometry", "geometry_msgs/msg/PoseStamped"),
+    "imu": ("sensor_msgs/msg/Imu",),
     "fix": ("sensor_msgs/msg/NavSatFix",),
     "range": ("sensor_msgs/msg/Range",),
     "gimbal": ("mavros_msgs/msg/GimbalDeviceAttitudeStatus",),
 }
 # MAVROS publishes several topics of these types; these are the ones meant.
-_MAVROS = {"odometry": "/local_position/odom", "fix": "/global_position/global"}
+_MAVROS = {
+    "odometry": ("/local_position/odom", "/local_position/pose"),
+    "fix": ("/global_position/global",),
+}
 
 _log = logging.getLogger(__name__)
 
@@ -34,25 +40,33 @@ def is_bag(path: Path) -> bool:
     return path.suffix.lower() in (".bag", ".mcap", ".db3") or (path / "metadata.yaml").is_file()
 
 
+def bag_reader(path: Path) -> AnyReader:
+    return AnyReader([path], default_typestore=get_typestore(Stores.ROS2_HUMBLE))
+
+
+@contextmanager
+def opened_bag(path: Path) -> Iterator[AnyReader]:
+    """For a first look, which refuses what is not a bag."""
+    try:
+        with bag_reader(path) as reader:
+            yield reader
+    except (AnyReaderError, OSError, ValueError) as error:
+        raise InputError(f"{path} cannot be read as a bag: {error}") from error
+
+
 class Bag:
     """Each image is held back for 0.25 s of the recording, for the navigation around it."""
 
     def __init__(self, path: Path, settings: Settings, chosen: Mapping[str, str]) -> None:
         self._path, self._feed = path, SensorFeed(settings, _log.warning)
         self._skipping = False
-        try:
-            with self._reader() as reader:
-                types = {connection.topic: connection.msgtype for connection in reader.connections}
-                self._roles = _choose_topics(path, types, chosen)
-                self.count = sum(
-                    c.msgcount for c in reader.connections if self._roles.get(c.topic) == "image"
-                )
-                self.fps = float(np.clip(round(self.count * NS / max(reader.duration, 1)), 1, 120))
-        except (AnyReaderError, OSError, ValueError) as error:
-            raise InputError(f"{path} cannot be read as a bag: {error}") from error
-
-    def _reader(self) -> AnyReader:
-        return AnyReader([self._path], default_typestore=get_typestore(Stores.ROS2_HUMBLE))
+        self._roles = bag_topics(path, chosen)
+        with opened_bag(path) as reader:
+            self._roles |= {t: "moving_transforms" for t in reader.topics if t.endswith("/tf")}
+            self.count = sum(
+                c.msgcount for c in reader.connections if self._roles.get(c.topic) == "image"
+            )
+            self.fps = float(np.clip(round(self.count * NS / max(reader.duration, 1)), 1, 120))
 
     def frames(self) -> Iterator[Frame]:
         waiting: deque[tuple[int, int, Any]] = deque()
@@ -70,7 +84,7 @@ class Bag:
             yield from self._frame(number, message)
 
     def _messages(self) -> Iterator[tuple[str, int, Any]]:
-        with self._reader() as reader:
+        with bag_reader(self._path) as reader:
             # A latched transform holds from the start, whenever the recorder happened to get it.
             static = [c for c in reader.connections if c.topic.endswith("tf_static")]
             wanted = [c for c in reader.connections if c.topic in self._roles]
@@ -100,10 +114,10 @@ class Bag:
         yield Frame(number, stamp_ns(message), image, sensors)
 
 
-def _choose_topics(
-    path: Path, types: Mapping[str, str], chosen: Mapping[str, str]
-) -> dict[str, str]:
+def bag_topics(path: Path, chosen: Mapping[str, str]) -> dict[str, str]:
     """The role of each topic that is used."""
+    with opened_bag(path) as reader:
+        types = {connection.topic: connection.msgtype for connection in reader.connections}
     topics: dict[str, str] = {}
     for role, accepted in ROLES.items():
         fitting = sorted(topic for topic, kind in types.items() if kind in accepted)
@@ -120,7 +134,11 @@ def _choose_topics(
                 t for t in fitting if topics["image"].startswith(t.rpartition("/")[0] + "/")
             ] or fitting
         elif role in _MAVROS:
-            fitting = [topic for topic in fitting if topic.endswith(_MAVROS[role])] or fitting
+            usual = ([t for t in fitting if t.endswith(ending)] for ending in _MAVROS[role])
+            best_type = [topic for topic in fitting if types[topic] == accepted[0]]
+            fitting = next(filter(None, usual), best_type or fitting)
+        elif role == "imu":
+            fitting = [topic for topic in fitting if topic.endswith("/imu/data")][:1]
         if len(fitting) > 1:
             raise InputError(
                 f"{path} has several {role} topics: {', '.join(fitting)}. Choose one with {option}."

@@ -14,6 +14,7 @@ from aerial_track_range import arrays
 from aerial_track_range.errors import InputError
 from aerial_track_range.frame import NS, BodyPose, Frame, Mount, Reading, Sensors
 from aerial_track_range.geometry import rotations
+from aerial_track_range.geometry.camera import Camera
 from aerial_track_range.geometry.geodesy import Anchor
 from aerial_track_range.images import as_bgr_bytes
 from aerial_track_range.recordings.camera_file import read_camera
@@ -49,6 +50,7 @@ class PhotoFolder:
         self.count = len(self.paths)
         if not self.paths:
             raise InputError(f"{folder} holds no photos ({', '.join(_SUFFIXES)}) and is not a bag.")
+        self._field_of_view_deg = settings.field_of_view_deg
         self._camera = read_camera(Path(settings.camera)) if settings.camera else None
 
     def frames(self) -> Iterator[Frame]:
@@ -70,6 +72,8 @@ class PhotoFolder:
                 geodetic = (tags.fix.latitude_deg, tags.fix.longitude_deg, tags.fix.altitude_m)
                 origin = Anchor(geodetic, (tags.above_home_m or 0.0) * rotations.UP, tags.fix.datum)
             camera = self._camera.resized(*photo.size) if self._camera else tags.camera
+            if camera is None and self._field_of_view_deg:
+                camera = Camera.spanning(*photo.size, self._field_of_view_deg)
             sensors = Sensors(camera, _MOUNT, _readings(stamp_ns, tags, origin))
             yield Frame(number, stamp_ns, image, sensors, path.name)
 

@@ -1,6 +1,7 @@
 """The boxes and pixels that a user supplies beside a recording."""
 
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 
@@ -48,13 +49,17 @@ class GivenDetections:
                     f"{path} has {len(rows)} boxes for frame {key}; the limit is {2 * MOST_BOXES}."
                 )
 
-    def of(self, frame: Frame) -> Detections:
-        rows = (
-            self._by_name.get(frame.name)
-            if self._by_name and frame.name
-            else self._by_number.get(frame.number)
-        )
+    @property
+    def numbers(self) -> list[int]:
+        """The frames that have rows, in order."""
+        return cast(list[int], list(self._by_number))
+
+    def at(self, number: int, name: str = "") -> Detections:
+        rows = self._by_name.get(name) if self._by_name and name else self._by_number.get(number)
         return Detections.none() if rows is None else self._found[rows[self._usable[rows]]]
+
+    def of(self, frame: Frame) -> Detections:
+        return self.at(frame.number, frame.name)
 
 
 class GivenPoints:

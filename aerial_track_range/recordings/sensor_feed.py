@@ -9,13 +9,14 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from aerial_track_range.arrays import Floats
 from aerial_track_range.errors import InputError
 from aerial_track_range.frame import (
     NS,
+    BodyAttitude,
     BodyPose,
+    BodyPosition,
     Echo,
     Fix,
     GimbalAttitude,
@@ -24,24 +25,17 @@ from aerial_track_range.frame import (
     Sensors,
 )
 from aerial_track_range.geometry.camera import Camera
-from aerial_track_range.geometry.rotations import body_from_camera
+from aerial_track_range.geometry.rotations import BODY_FROM_OPTICAL, body_from_camera, to_quaternion
 from aerial_track_range.recordings.camera_file import camera_from, read_camera
+from aerial_track_range.recordings.fields import stamp_ns, xyz, xyzw
+from aerial_track_range.recordings.transforms import Transforms
 from aerial_track_range.settings import Settings
 
+_BODY = "base_link"
 _MOST_READINGS = 20_000
+_SAME_ATTITUDE = np.cos(np.radians(1) / 2)
+_IMU_SILENT_NS = NS // 4
 _YAW_LOCK, _YAW_FROM_VEHICLE, _YAW_FROM_NORTH = 16, 32, 64
-
-
-def stamp_ns(message: Any) -> int:
-    return int(message.header.stamp.sec) * NS + int(message.header.stamp.nanosec)
-
-
-def xyz(vector: Any) -> Floats:
-    return np.array([vector.x, vector.y, vector.z])
-
-
-def xyzw(quaternion: Any) -> Floats:
-    return np.array([quaternion.x, quaternion.y, quaternion.z, quaternion.w])
 
 
 class SensorFeed:
@@ -54,13 +48,16 @@ class SensorFeed:
     def __init__(
         self, settings: Settings, report: Callable[[str], object], live: bool = False
     ) -> None:
-        self.world_frame, self.odometry_ns = "", 0
+        self.world_frame, self.odometry_ns = "map", 0
         self._report, self._live = report, live
         self._reported: set[str] = set()
         self._readings: deque[Reading] = deque(maxlen=_MOST_READINGS)
-        self._parents: dict[str, tuple[str, Floats]] = {}
+        self._transforms, self._image_frame = Transforms(), ""
+        self._attitudes: deque[Floats] = deque(maxlen=32)
+        self._imu_ns, self.imu_in_use = 0, False
+        self._field_of_view_deg = settings.field_of_view_deg
         self._body: str | None = None
-        self._gimballed = self._unmounted = False
+        self._gimballed = self.unmounted = False
         self._camera_file = read_camera(Path(settings.camera)) if settings.camera else None
         self._infos: deque[Any] = deque(maxlen=64)
         self._camera: Camera | None = None
@@ -69,15 +66,32 @@ class SensorFeed:
             turn = body_from_camera(
                 settings.mount_down_deg, settings.mount_right_deg, settings.mount_roll_deg
             )
-            self._mount = Mount(turn, np.array(settings.mount_offset_m))
+            self._mount = Mount(turn, np.array(settings.mount_offset_m), settings.mount_stabilised)
 
     def on_odometry(self, message: Any) -> None:
-        self._body = message.child_frame_id.lstrip("/") or "base_link"
-        pose = message.pose.pose
-        self._readings.append(
-            BodyPose(stamp_ns(message), xyz(pose.position), xyzw(pose.orientation))
+        """Odometry or PoseStamped.
+
+        MAVROS gives a position the last attitude that it received, which is older than the stamp.
+        So the IMU's own is used instead, as long as the odometry's is seen to be a copy of it.
+        """
+        self._body = getattr(message, "child_frame_id", "").lstrip("/") or _BODY
+        pose, now_ns = getattr(message.pose, "pose", message.pose), stamp_ns(message)
+        attitude = xyzw(pose.orientation)
+        self.imu_in_use = abs(now_ns - self._imu_ns) < _IMU_SILENT_NS and any(
+            abs(each @ attitude) > _SAME_ATTITUDE for each in reversed(self._attitudes)
         )
-        self.world_frame, self.odometry_ns = message.header.frame_id, stamp_ns(message)
+        place = now_ns, xyz(pose.position)
+        self._readings.append(
+            BodyPosition(*place) if self.imu_in_use else BodyPose(*place, attitude)
+        )
+        self.world_frame, self.odometry_ns = message.header.frame_id or "map", now_ns
+
+    def on_imu(self, message: Any) -> None:
+        if message.orientation_covariance[0] != -1:
+            self._imu_ns = stamp_ns(message)
+            self._attitudes.append(xyzw(message.orientation))
+            if self.imu_in_use:
+                self._readings.append(BodyAttitude(self._imu_ns, self._attitudes[-1]))
 
     def on_fix(self, message: Any) -> None:
         if message.status.status >= 0:
@@ -88,7 +102,7 @@ class SensorFeed:
     def on_range(self, message: Any) -> None:
         """A beam runs along its frame's x axis; one without a transform points straight down."""
         if message.min_range < message.range < message.max_range:
-            placed = self._body_from(message.header.frame_id)
+            placed, _ = self._transforms.between(self._body or _BODY, message.header.frame_id)
             beam = (
                 np.array([0.0, 0.0, -message.range])
                 if placed is None
@@ -102,7 +116,11 @@ class SensorFeed:
         from_north = frame == _YAW_FROM_NORTH if frame else bool(message.flags & _YAW_LOCK)
         self._gimballed = True
         self._readings.append(
-            GimbalAttitude(stamp_ns(message), xyzw(message.q) * (1, -1, -1, 1), from_north)
+            GimbalAttitude(
+                stamp_ns(message),
+                xyzw(message.q) * (1, -1, -1, 1),
+                "north" if from_north else "heading",
+            )
         )
 
     def on_camera_info(self, message: Any) -> None:
@@ -110,15 +128,17 @@ class SensorFeed:
 
     def on_transforms(self, message: Any) -> None:
         for each in message.transforms:
-            quaternion, matrix = xyzw(each.transform.rotation), np.eye(4)
-            if np.linalg.norm(quaternion) > 0.5:
-                matrix[:3] = np.column_stack(
-                    [Rotation.from_quat(quaternion).as_matrix(), xyz(each.transform.translation)]
-                )
-                self._parents[each.child_frame_id.lstrip("/")] = (
-                    each.header.frame_id.lstrip("/"),
-                    matrix,
-                )
+            self._transforms.add(each)
+
+    def on_moving_transforms(self, message: Any) -> None:
+        """A joint between the body and the camera is a gimbal that is known against the body."""
+        stamps = {self._transforms.add(each): stamp_ns(each) for each in message.transforms}
+        if self._mount or self._gimballed:
+            return
+        placed, links = self._transforms.between(self._body or _BODY, self._image_frame)
+        if placed is not None and (moved := links.intersection(stamps)):
+            turn = to_quaternion(placed[:3, :3] @ BODY_FROM_OPTICAL.T)
+            self._readings.append(GimbalAttitude(max(stamps[f] for f in moved), turn, "body"))
 
     def take(self, image_ns: int, image_frame: str, size: tuple[int, int]) -> Sensors:
         """All that has arrived, for an image of this stamp, TF frame, width and height."""
@@ -128,6 +148,8 @@ class SensorFeed:
         try:
             camera = self._camera_file or (info and self._camera_of(info))
             camera = camera.resized(*size) if camera else None
+            if camera is None and self._field_of_view_deg:
+                camera = Camera.spanning(*size, self._field_of_view_deg)
         except InputError as error:
             if not self._live:
                 raise
@@ -135,18 +157,19 @@ class SensorFeed:
             self._tell(f"{error} Nothing is ranged meanwhile.")
         if camera != self._camera:  # an equal camera keeps its tables
             self._camera = camera
-        mount = self._mount or self._mount_from_tf(
-            image_frame or (info.header.frame_id if info else "")
-        )
+        self._image_frame = image_frame or (info.header.frame_id if info else "")
+        mount = self._mount or self._mount_from_tf(self._image_frame)
         readings = tuple(self._readings.popleft() for _ in range(len(self._readings)))
-        return Sensors(self._camera, mount, readings)
+        return Sensors(self._camera, mount, readings, self.world_frame)
 
     def _camera_of(self, info: Any) -> Camera | None:
         matrix, distortion = (info.k, info.d) if hasattr(info, "k") else (info.K, info.D)
+        if matrix[0] == 0 and self._field_of_view_deg:
+            return None
         if matrix[0] == 0:
             self._tell(
                 "camera_info has focal length 0, so the camera is not calibrated and nothing is "
-                "ranged. Calibrate it, or give a calibration file."
+                "ranged. Calibrate it, or set camera or field_of_view_deg."
             )
             return None
         roi, matrix = info.roi, np.array(matrix, float)
@@ -163,45 +186,30 @@ class SensorFeed:
     def _mount_from_tf(self, frame: str) -> Mount | None:
         if self._body is None:
             return None
-        placed = self._body_from(frame)
+        placed, _ = self._transforms.between(self._body, frame)
         if placed is not None:
             turn = placed[:3, :3]
             as_if_body = turn[2, 2] > -0.05 and abs(turn[2, 1]) < 0.2
             if not as_if_body or (frame == self._body and "optical" in frame):
-                if self._unmounted:
+                if self.unmounted:
                     self._tell("The camera mount has now arrived.")
+                self.unmounted = False
                 return Mount(turn, placed[:3, 3])
+        self.unmounted = not self._gimballed
         if self._gimballed:
             return None
-        self._unmounted = True
         if placed is None:
             self._tell(
-                f"No camera mount, so nothing is ranged: /tf_static does not link '{self._body}' "
-                "to the "
+                f"No camera mount, so nothing is ranged: TF does not link '{self._body}' to the "
                 f"image's frame '{frame}'. Publish that transform, or set mount_down_deg."
             )
         else:
             self._tell(
                 "The camera mount looks as if it is in body axes (x forward), so nothing is "
-                "ranged: "
-                f"'{frame}' must be an optical frame (z forward, x right, y down). Mend the "
-                "transform, or set mount_down_deg."
+                f"ranged: '{frame}' must be an optical frame (z forward, x right, y down). Mend "
+                "the transform, or set mount_down_deg."
             )
         return None
-
-    def _body_from(self, frame: str) -> Floats | None:
-        (root, root_from_frame), (body_root, root_from_body) = map(
-            self._to_root, (frame.lstrip("/"), self._body or "base_link")
-        )
-        return np.linalg.inv(root_from_body) @ root_from_frame if root == body_root else None
-
-    def _to_root(self, frame: str) -> tuple[str, Floats]:
-        matrix: Floats = np.eye(4)
-        for _ in range(len(self._parents)):  # bounded, since a wrong tree can loop
-            if frame in self._parents:
-                frame, step = self._parents[frame]
-                matrix = step @ matrix
-        return frame, matrix
 
     def _tell(self, problem: str) -> None:
         if problem not in self._reported:

@@ -9,6 +9,7 @@ import numpy as np
 
 from aerial_track_range.errors import InputError
 from aerial_track_range.frame import NS, Frame, Sensors
+from aerial_track_range.geometry.camera import Camera
 from aerial_track_range.recordings.camera_file import read_camera
 from aerial_track_range.settings import Settings
 
@@ -27,9 +28,10 @@ class Video:
             raise InputError(
                 f"{path} is not a bag, a folder of photos or a video that can be read."
             ) from error
-        self._sensors = Sensors(
-            read_camera(Path(settings.camera)).resized(*size) if settings.camera else None
-        )
+        camera = read_camera(Path(settings.camera)).resized(*size) if settings.camera else None
+        if camera is None and settings.field_of_view_deg:
+            camera = Camera.spanning(*size, settings.field_of_view_deg)
+        self._sensors = Sensors(camera)
 
     def frames(self) -> Iterator[Frame]:
         number = 0

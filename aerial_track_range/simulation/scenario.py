@@ -59,8 +59,12 @@ class Scenario:
 
     @property
     def camera(self) -> Camera:
-        focal = float(self.width / 2 / np.tan(np.radians(self.field_of_view_deg / 2)))
         distortion = (self.barrel, -self.barrel / 3, 0.0, 0.0, 0.0)
         return replace(
-            Camera.centred(self.width, self.height, focal), distortion=distortion, nominal=False
+            Camera.spanning(self.width, self.height, self.field_of_view_deg),
+            distortion=distortion,
+            nominal=False,
         )
+
+
+DEMO = Scenario(seed=300, height_m=28.0, down_deg=42.0, speed_mps=6.0, seconds=8.0, objects=22)

@@ -27,11 +27,14 @@ class TerrainMapper:
         keyframes = self._odometry.keyframes if self._odometry else None
         return set(keyframes.stamp_ns.tolist()) if keyframes else set()
 
+    def reset(self) -> None:
+        """Forgets the terrain and what was learned of the camera, but not the readings."""
+        self._resets += 1 + (self._odometry.restarts if self._odometry else 0)
+        self._odometry, self._late_ns, self._ground_up_m = None, 0, np.nan
+
     def update(self, stamp_ns: int, features: Features, sensors: Sensors) -> TerrainState:
         if stamp_ns < self._last_ns and self._odometry:
-            # Time has started again. Navigation notices that by itself.
-            self._resets += self._odometry.restarts + 1
-            self._odometry, self._late_ns, self._ground_up_m = None, 0, np.nan
+            self.reset()  # time has started again, which navigation notices by itself
         self._last_ns = stamp_ns
         navigation, camera = self.navigation, sensors.camera
         navigation.advance(stamp_ns, sensors)

@@ -1,104 +1,121 @@
 """Constant-velocity Kalman filters on the centre and size of many boxes at once.
 
 The four coordinates are filtered apart, so each covariance is three numbers. All noise is in
-proportion to the box's size, and time is in seconds.
+proportion to the box's size, and time is in seconds. A frame's cost is in the count of NumPy calls
+more than of boxes, so the state is one array and is changed in place.
 """
-
-from dataclasses import dataclass, replace
 
 import numpy as np
 
-from aerial_track_range.arrays import Floats, Ints, Rows
-from aerial_track_range.geometry import boxes as box_math
+from aerial_track_range.arrays import Bools, Floats, Ints
 from aerial_track_range.motion.features import warp
 
-_MEASURED = np.array([0.05, 0.05, 0.09, 0.09])
+# Each is for the centre, then for the size.
+_MEASURED = 0.055, 0.15
+_FIRST_RATE = 2.1, 0.22
+_RATE_WANDER = 0.45, 0.065
+_VALUE_WANDER = 0.07, 0.08
 _LEAST_NOISE_PX = 0.7
-_FIRST_RATE = np.array([3.0, 3.0, 0.3, 0.3])
-_RATE_WANDER = np.array([0.8, 0.8, 0.15, 0.15])
-_VALUE_WANDER = np.array([0.1, 0.1, 0.12, 0.12])
+_OTHER_SIDE = 0.75
+_SIZE_SETTLES_S = 0.6
+# Objects stand above the plane that a homography describes, so it moves them a little wrongly.
+_PARALLAX = 0.02
+
+_TO_SHAPE = np.array([[0.5, 0, 0.5, 0], [0, 0.5, 0, 0.5], [-1, 0, 1, 0], [0, -1, 0, 1]])
+_TO_BOX = np.linalg.inv(_TO_SHAPE)
+_STEPS = np.array([[0, 0], [1, 0], [0, 1]])
 
 
-@dataclass(frozen=True)
-class BoxFilters(Rows):
-    """Columns are centre x, centre y, width and height."""
+def _variances(sigmas: tuple[float, float]) -> Floats:
+    return np.repeat(sigmas, 2)[:, None] ** 2
 
-    value: Floats
-    rate: Floats
-    value_variance: Floats
-    covariance: Floats
-    rate_variance: Floats
 
-    @classmethod
-    def started(cls, boxes: Floats) -> "BoxFilters":
-        value = _measured(boxes)
-        rate_variance = (_FIRST_RATE * _size(value)) ** 2
-        return cls(value, np.zeros_like(value), _noise(value), np.zeros_like(value), rate_variance)
+_MEASURED_VAR, _FIRST_RATE_VAR, _RATE_VAR, _VALUE_VAR = map(
+    _variances, (_MEASURED, _FIRST_RATE, _RATE_WANDER, _VALUE_WANDER)
+)
+
+
+def shapes_of(boxes: Floats) -> Floats:
+    """Centre x, centre y, width and height, with a column for each box."""
+    return _TO_SHAPE @ boxes.T
+
+
+def noise_of(shapes: Floats, level: float = 1.0) -> Floats:
+    """The variance of a detector's error in each. It depends on both sides of the box."""
+    sides = shapes.take((2, 3, 2, 3), axis=0)
+    blended = sides + _OTHER_SIDE * (sides[::-1] - sides)
+    return level * _MEASURED_VAR * sides * blended + _LEAST_NOISE_PX**2
+
+
+def _area(shapes: Floats) -> Floats:
+    return np.maximum(shapes[2] * shapes[3], 36.0)
+
+
+class BoxFilters:
+    """`state` holds value, rate, variance, covariance and rate variance, each like `shapes_of`."""
+
+    def __init__(self) -> None:
+        self.state = np.zeros((5, 4, 0))
+
+    @property
+    def shapes(self) -> Floats:
+        return self.state[0]
+
+    @property
+    def rates(self) -> Floats:
+        return self.state[1]
+
+    @property
+    def variances(self) -> Floats:
+        return self.state[2]
 
     @property
     def boxes(self) -> Floats:
-        return box_math.from_centres(self.value[:, :2], self.value[:, 2:])
+        return (_TO_BOX @ self.state[0]).T
 
-    def predicted(self, seconds: float) -> "BoxFilters":
-        size = _size(self.value)
-        wander = (_RATE_WANDER * size) ** 2 * seconds
-        value = self.value + self.rate * seconds
-        value[:, 2:] = value[:, 2:].clip(1)
-        spread = (
-            2 * self.covariance
-            + seconds * (self.rate_variance + wander / 3)
-            + (_VALUE_WANDER * size) ** 2
+    def add(self, shapes: Floats) -> None:
+        new = np.zeros((5, *shapes.shape))
+        new[0], new[2], new[4] = shapes, noise_of(shapes), _FIRST_RATE_VAR * _area(shapes)
+        self.state = np.concatenate([self.state, new], axis=2)
+
+    def keep(self, which: Bools) -> None:
+        self.state = self.state.compress(which, axis=2)
+
+    def predict(self, seconds: float, agility: float = 1.0) -> None:
+        """`agility` scales the variance of the objects' accelerations."""
+        t, kept = seconds, np.exp(-seconds / _SIZE_SETTLES_S)
+        step = np.array(
+            [
+                [1, t, 0, 0, 0],
+                [0, 1, 0, 0, 0],
+                [0, 0, 1, 2 * t, t * t],
+                [0, 0, 0, 1, t],
+                [0, 0, 0, 0, 1],
+            ]
         )
-        covariance = self.covariance + seconds * (self.rate_variance + wander / 2)
-        return BoxFilters(
-            value,
-            self.rate,
-            self.value_variance + seconds * spread,
-            covariance,
-            self.rate_variance + wander,
-        )
+        area = _area(self.state[0])
+        state = (step @ self.state.reshape(5, -1)).reshape(self.state.shape)
+        wander = np.array([t**3 / 3, t * t / 2, t])[:, None, None] * (_RATE_VAR * agility)
+        wander[0] += _VALUE_VAR * t
+        state[2:] += wander * area
+        state[1, 2:] *= kept
+        np.maximum(state[0, 2:], 1.0, out=state[0, 2:])
+        self.state = state
 
-    def carried(self, now_from_before: Floats) -> "BoxFilters":
-        """Moved with the ground, as in BoT-SORT's camera-motion compensation."""
-        steps = warp(now_from_before, self.value[:, None, :2] + np.array([[0, 0], [1, 0], [0, 1]]))
-        centre, local = steps[:, 0], steps[:, 1:] - steps[:, :1]
-        growth = np.hypot(local[:, :1, 0], local[:, :1, 1]).clip(0.5, 2)
-        rate = np.hstack([np.einsum("ni,nij->nj", self.rate[:, :2], local), self.rate[:, 2:]])
-        # Objects stand above the plane that the homography describes.
-        doubt = (0.02 * np.hypot(*(centre - self.value[:, :2]).T))[:, None] ** 2 * (1, 1, 0, 0)
-        value = np.hstack([centre, self.value[:, 2:] * growth])
-        return replace(self, value=value, rate=rate, value_variance=self.value_variance + doubt)
+    def carry(self, now_from_before: Floats) -> None:
+        """Moves the boxes with the ground, as BoT-SORT's camera-motion compensation does."""
+        value, rate, variance = self.state[:3]
+        steps = warp(now_from_before, value[:2].T[:, None] + _STEPS)
+        centre, local = steps[:, 0].T, steps[:, 1:] - steps[:, :1]
+        variance[:2] += _PARALLAX**2 * ((centre - value[:2]) ** 2).sum(axis=0)
+        rate[:2] = np.einsum("in,nij->jn", rate[:2], local)
+        value[2:] *= np.hypot(*local[:, 0].T).clip(0.5, 2)
+        value[:2] = centre
 
-    def distances(self, boxes: Floats) -> Floats:
-        """Squared Mahalanobis distance from each filter to each box."""
-        weight = 1 / (self.value_variance + _noise(self.value))
-        measured = _measured(boxes)
-        own = (weight * self.value**2).sum(axis=1, keepdims=True)
-        return own - 2 * (weight * self.value) @ measured.T + weight @ (measured**2).T
-
-    def vagueness(self) -> Floats:
-        """The log of how much wider the predicted centre's spread is than a measurement's."""
-        return np.log1p(self.value_variance / _noise(self.value))[:, :2].sum(axis=1)
-
-    def correct(self, rows: Ints, boxes: Floats) -> None:
-        measured = _measured(boxes)
-        variance, covariance = self.value_variance[rows], self.covariance[rows]
-        total = variance + _noise(measured)
-        surprise = (measured - self.value[rows]) / total
-        self.value[rows] += variance * surprise
-        self.rate[rows] += covariance * surprise
-        self.rate_variance[rows] -= covariance**2 / total
-        self.covariance[rows] *= 1 - variance / total
-        self.value_variance[rows] *= 1 - variance / total
-
-
-def _measured(boxes: Floats) -> Floats:
-    return np.hstack([box_math.centres(boxes), box_math.sizes(boxes)])
-
-
-def _size(value: Floats) -> Floats:
-    return np.sqrt(value[:, 2:3] * value[:, 3:]).clip(6)
-
-
-def _noise(value: Floats) -> Floats:
-    return (_MEASURED * value[:, [2, 3, 2, 3]]) ** 2 + _LEAST_NOISE_PX**2
+    def correct(self, columns: Ints, shapes: Floats, noise: Floats) -> None:
+        part = self.state.take(columns, axis=2)
+        gain = part[2:4] / (part[2] + noise)
+        part[:2] += gain * (shapes - part[0])
+        part[4] -= gain[1] * part[3]
+        part[2:4] = gain * noise
+        self.state[:, :, columns] = part

@@ -1,154 +1,143 @@
-"""Follows many objects: strong detections are matched first, then weak ones, as in ByteTrack."""
-
-from dataclasses import dataclass, replace
+"""Follows many objects by their motion alone, using no later frame."""
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 
-from aerial_track_range.arrays import Bools, Floats, Ints, Names, Rows
-from aerial_track_range.classes import group_of
+from aerial_track_range.arrays import Floats, Ints
 from aerial_track_range.detection.detections import Detections
 from aerial_track_range.frame import NS
-from aerial_track_range.geometry import boxes as box_math
 from aerial_track_range.settings import Settings
-from aerial_track_range.tracking.box_filter import BoxFilters
+from aerial_track_range.tracking.association import Matches, Sighted
+from aerial_track_range.tracking.box_filter import BoxFilters, shapes_of
+from aerial_track_range.tracking.lives import Lives
+from aerial_track_range.tracking.matcher import Matcher
 from aerial_track_range.tracking.tracks import Tracks
 
-_GATE = 20.0
-_STRONG_OVERLAP, _WEAK_OVERLAP = 0.3, 0.45
-_COAST_S = 0.45
-_WEAK_AFTER_S = 1.0
+_CROWDED = 1.8
+_COAST_S, _COAST_HITS, _COAST_SIZES, _EDGE_SIZES = 0.7, 5.0, 0.35, 0.07
 # Between photos the filters are told that little time has passed, so they expect no motion.
-_PHOTO_STEP_NS, _PHOTOS_REMEMBERED = NS // 30, 15
-
-
-@dataclass(frozen=True)
-class _Lives(Rows):
-    """An id of 0 marks a track not yet confirmed. `votes` has a column for each class seen."""
-
-    ids: Ints
-    hits: Ints
-    seen_ns: Ints
-    scores: Floats
-    votes: Floats
-
-    @classmethod
-    def blank(cls, count: int, classes: int) -> "_Lives":
-        ids, hits, seen_ns = np.zeros((3, count), np.int64)
-        return cls(ids, hits, seen_ns, np.zeros(count), np.zeros((count, classes)))
+_PHOTO_STEP_S, _PHOTOS_REMEMBERED = 1 / 30, 15
 
 
 class Tracker:
-    """In video an object gets its id when seen twice running; in `photos`, at once."""
+    """In video an object gets its id when seen often and strongly enough; in `photos`, at once."""
 
     def __init__(self, settings: Settings, photos: bool = False) -> None:
-        self._strong_score, self._memory_ns = settings.track_score, settings.track_memory_s * NS
-        self._photos = photos
-        if photos:
-            self._memory_ns = _PHOTOS_REMEMBERED * _PHOTO_STEP_NS
-        self._filters = BoxFilters.started(np.zeros((0, 4)))
-        self._lives = _Lives.blank(0, 0)
-        self._classes: list[str] = []
-        self._stamp_ns = self._last_id = 0
+        self.settings, self._photos = settings, photos
+        self._filters, self._lives = BoxFilters(), Lives()
+        self._matcher = Matcher(self._filters, self._lives)
+        self._extent = np.array([np.inf, np.inf, -np.inf, -np.inf])
+        self._stamp_ns: int | None = None
+        self._pairs = np.zeros(0, int), np.zeros(0, int)
 
     def update(
         self,
         stamp_ns: int,
         found: Detections,
-        now_from_before: Floats | None,
-        size: tuple[int, int],
+        now_from_before: Floats | None = None,
+        size: tuple[int, int] | None = None,
     ) -> Tracks:
-        """`size` is the image's width and height."""
-        if self._photos:  # only what stands still can be followed across seconds
-            stamp_ns = self._stamp_ns + _PHOTO_STEP_NS
-        remembered = self._stamp_ns - self._lives.seen_ns <= self._memory_ns
-        remembered &= stamp_ns - self._stamp_ns <= max(self._memory_ns, NS)
-        self._keep(remembered & (not self._photos or now_from_before is not None))
-        self._filters = self._filters.predicted((stamp_ns - self._stamp_ns) / NS)
-        if now_from_before is not None:
-            self._filters = self._filters.carried(now_from_before)
-        self._stamp_ns = stamp_ns
+        """`size` is the image's width and height. Without it, the boxes show where it ends."""
+        lives, step_s = self._lives, self._advance(stamp_ns, now_from_before)
+        kinds, groups = lives.kinds_of(found.classes)
+        seen = Sighted(shapes_of(found.boxes), found.scores, groups)
+        matches = self._matcher.match(seen, step_s, camera_known=now_from_before is not None)
+        self._pairs = columns, rows = self._start_new(seen, matches)
+        lives.unseen_s += step_s
+        least = None if self._photos else self.settings.track_score
+        lives.credit(columns, kinds.take(rows), found.scores.take(rows), least)
 
-        kinds = self._kinds(found.classes)
-        rows, columns = self._associate(found, kinds)
-        self._filters.correct(rows, found.boxes[columns])
-        unclaimed = np.ones(len(found), bool)
-        unclaimed[columns] = False
-        new = np.flatnonzero(unclaimed & (found.scores >= self._strong_score))
-        rows, columns = (
-            np.append(rows, len(self._lives) + np.arange(len(new))),
-            np.append(columns, new),
-        )
-        self._filters = self._filters.joined(BoxFilters.started(found.boxes[new]))
-        self._lives = lives = self._lives.joined(_Lives.blank(len(new), len(self._classes)))
-        lives.hits[rows] += 1
-        lives.seen_ns[rows], lives.scores[rows] = stamp_ns, found.scores[columns]
-        lives.votes[rows, kinds[columns]] += found.scores[columns] + 1e-6
-
-        ready = np.flatnonzero((lives.ids == 0) & (lives.hits >= (1 if self._photos else 2)))
-        lives.ids[ready] = self._last_id + 1 + np.arange(len(ready))
-        self._last_id += len(ready)
-        boxes = self._filters.boxes
+        boxes, angles = self._filters.boxes, np.full(len(lives.ids), np.nan)
+        angles[columns] = found.angles.take(rows)
         if self._photos:
-            boxes[rows] = found.boxes[columns]
-        angles = np.full(len(lives), np.nan)
-        angles[rows] = found.angles[columns]
-        tracks = self._present(boxes, angles, size)
-        self._keep((lives.ids > 0) | (lives.seen_ns == stamp_ns))
-        return tracks
+            boxes[columns] = found.boxes[rows]
+        if size is None and len(kinds):
+            np.minimum(self._extent[:2], found.boxes[:, :2].min(axis=0), out=self._extent[:2])
+            np.maximum(self._extent[2:], found.boxes[:, 2:].max(axis=0), out=self._extent[2:])
+        return self._present(boxes, angles, size)
 
-    def _keep(self, which: Bools) -> None:
-        if not which.all():
-            self._filters, self._lives = self._filters[which], self._lives[which]
+    def owners(self, count: int) -> Ints:
+        """The id that each of the last frame's `count` detections went to, or 0."""
+        ids = np.zeros(count, int)
+        ids[self._pairs[1]] = self._lives.ids[self._pairs[0]]
+        return ids
 
-    def _kinds(self, classes: Names) -> Ints:
-        names, which = np.unique(classes, return_inverse=True)
-        if unseen := [name for name in names.tolist() if name not in self._classes]:
-            self._classes += unseen
-            self._lives = replace(
-                self._lives, votes=np.pad(self._lives.votes, ((0, 0), (0, len(unseen))))
-            )
-        return np.array([self._classes.index(name) for name in names], int)[which]
+    def remembered(self) -> tuple[Ints, Floats]:
+        """The id and box of each confirmed track, however long unseen."""
+        confirmed = self._lives.ids > 0
+        return self._lives.ids[confirmed].astype(int), self._filters.boxes[confirmed]
 
-    def _associate(self, found: Detections, kinds: Ints) -> tuple[Ints, Ints]:
+    def nudge(self, ids: Ints, shifts_px: Floats) -> None:
+        """Moves those of these tracks that were not seen in the last frame."""
         lives = self._lives
-        if not len(lives) or not len(found):
-            return np.zeros(0, int), np.zeros(0, int)
-        groups = np.unique([group_of(name) for name in self._classes], return_inverse=True)[1]
-        alike = groups[lives.votes.argmax(axis=1), None] == groups[kinds]
-        overlap = box_math.overlap(self._filters.boxes[:, None], found.boxes)
-        distance = self._filters.distances(found.boxes)
-        cost = np.minimum(distance, 2 * _GATE) + self._filters.vagueness()[:, None] - 8 * overlap
-        strong = found.scores >= self._strong_score
-        recent = (self._stamp_ns - lives.seen_ns < _WEAK_AFTER_S * NS) & (lives.ids > 0)
-        stages = (
-            strong & ((distance < _GATE) | (overlap > _STRONG_OVERLAP)),
-            ~strong & recent[:, None] & ((distance < _GATE / 2) | (overlap > _WEAK_OVERLAP)),
-        )
-        matches = []
-        for allowed in stages:
-            allowed &= alike
-            rows, columns = np.flatnonzero(allowed.any(axis=1)), np.flatnonzero(allowed.any(axis=0))
-            # A pair that is not allowed costs what leaving both unmatched does.
-            offer = np.where(allowed, np.minimum(cost - 3 * _GATE, -1e-3), 0)[np.ix_(rows, columns)]
-            i, j = linear_sum_assignment(offer)
-            taken = offer[i, j] < 0
-            matches.append((rows[i[taken]], columns[j[taken]]))
-            alike[matches[-1][0]] = False
-        return np.append(matches[0][0], matches[1][0]), np.append(matches[0][1], matches[1][1])
+        for track_id, shift in zip(ids, shifts_px, strict=True):
+            self._filters.shapes[:2, (lives.ids == track_id) & (lives.unseen_s > 0)] += shift[
+                :, None
+            ]
 
-    def _present(self, boxes: Floats, angles: Floats, size: tuple[int, int]) -> Tracks:
-        """An unseen object is probably still there if seen lately and often, and in the image."""
-        lives = self._lives
-        if not len(lives):
+    def new_id(self) -> int:
+        return self._lives.new_id()
+
+    def rename(self, old: int, new: int) -> int:
+        self._lives.ids[self._lives.ids == old] = new
+        return new
+
+    def _advance(self, stamp_ns: int, now_from_before: Floats | None) -> float:
+        """Forgets what is too long unseen, and predicts the rest. Gives the seconds passed."""
+        step_s = 0.0 if self._stamp_ns is None else (stamp_ns - self._stamp_ns) / NS
+        memory_s, self._stamp_ns = self.settings.track_memory_s, stamp_ns
+        linked = step_s <= max(memory_s, 1)
+        if self._photos:  # only what stands still can be followed across seconds
+            step_s, memory_s = _PHOTO_STEP_S, _PHOTOS_REMEMBERED * _PHOTO_STEP_S
+            linked = now_from_before is not None
+        kept = (self._lives.unseen_s <= memory_s * (self._lives.ids > 0)) & linked
+        if not kept.all():
+            self._lives.keep(kept)
+            self._filters.keep(kept)
+        self._filters.predict(step_s, self._matcher.agility)
+        if now_from_before is not None:
+            self._filters.carry(now_from_before)
+        return step_s
+
+    def _start_new(self, seen: Sighted, matches: Matches) -> tuple[Ints, Ints]:
+        """Gives the tracks that have a detection, new ones included, and those detections."""
+        # A box on top of a track is most often a second box for its object, so it must be stronger.
+        least = self.settings.track_score
+        fresh = seen.scores >= least + (1 - least) * _CROWDED * matches.crowding
+        fresh[matches.detections] = False
+        (new,) = fresh.nonzero()
+        if not len(new):
+            return matches.tracks, matches.detections
+        columns = len(self._lives.ids) + np.arange(len(new))
+        self._lives.add(seen.groups.take(new))
+        self._filters.add(seen.shapes.take(new, axis=1))
+        return np.concatenate([matches.tracks, columns]), np.concatenate([matches.detections, new])
+
+    def _present(self, boxes: Floats, angles: Floats, size: tuple[int, int] | None) -> Tracks:
+        """An unseen object is probably still there if it was seen lately, often and strongly, its
+        place is still known, and that is clear of the image's edge."""
+        lives, shapes, variances = self._lives, self._filters.shapes, self._filters.variances
+        if not len(boxes):
             return Tracks.none()
-        unseen_s = (self._stamp_ns - lives.seen_ns) / NS
-        inside = box_math.clipped(boxes, *size)
-        whole = box_math.areas(inside) > 0.9 * box_math.areas(boxes)
-        likely = (unseen_s <= _COAST_S) & (lives.hits >= 4) & whole & (not self._photos)
-        classes = np.array(self._classes)[lives.votes.argmax(axis=1)]
-        tracks = Tracks(lives.ids, inside, lives.scores, classes, unseen_s > 0, angles)
-        shown = np.flatnonzero(
-            (lives.ids > 0) & ((unseen_s == 0) | likely) & (box_math.areas(inside) > 0)
+        edges = self._extent if size is None else np.array([0, 0, *size])
+        room = np.minimum(boxes[:, :2] - edges[:2], edges[2:] - boxes[:, 2:]).T / shapes[2:]
+        coasting = lives.unseen_s > 0
+        likely = (
+            (lives.unseen_s * (1 + _COAST_HITS / lives.hits) < _COAST_S * (not self._photos))
+            & (lives.mean_scores > self.settings.track_score)
+            & (variances[0] + variances[1] < _COAST_SIZES**2 * shapes[2] * shapes[3])
+            & (np.minimum(room[0], room[1]) > _EDGE_SIZES)
         )
-        return tracks[shown[lives.ids[shown].argsort()]]
+        shown = (lives.ids > 0) & (likely | ~coasting)
+        if size is not None:
+            boxes = boxes.clip(0, (*size, *size))
+            shown &= (boxes[:, 2:] > boxes[:, :2]).all(axis=1)
+        (columns,) = shown.nonzero()
+        columns = columns.take(lives.ids.take(columns).argsort())
+        return Tracks(
+            lives.ids.take(columns).astype(int),
+            boxes.take(columns, axis=0),
+            lives.scores.take(columns),
+            lives.classes(columns),
+            coasting.take(columns),
+            angles.take(columns),
+        )

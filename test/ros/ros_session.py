@@ -15,11 +15,10 @@ from aerial_track_range.msg import TerrainState, TrackedRangeArray
 from ament_index_python.packages import get_package_prefix
 from vision_msgs.msg import Detection2DArray
 
-from aerial_track_range.cli.simulate import DEMO
 from aerial_track_range.geometry.boxes import from_centres, overlap
-from aerial_track_range.recordings.sensor_feed import stamp_ns
+from aerial_track_range.recordings.fields import stamp_ns
 from aerial_track_range.simulation.folder import Footage
-from aerial_track_range.simulation.scenario import Scenario
+from aerial_track_range.simulation.scenario import DEMO, Scenario
 
 FOUR = ("detector", "tracker", "terrain", "ranger")
 REMAPS = {

@@ -8,7 +8,7 @@ import pytest
 from aerial_track_range.msg import TrackedRange
 from ros_session import FOUR, executable, fly
 
-from aerial_track_range.recordings.sensor_feed import stamp_ns, xyz
+from aerial_track_range.recordings.fields import stamp_ns, xyz
 from aerial_track_range.simulation.bag import ORIGIN
 
 PARAMETERS = str(Path(__file__).parents[2] / "config" / "params.yaml")

@@ -1,0 +1,1 @@
+"""Following one chosen object, by its appearance as well as its motion."""

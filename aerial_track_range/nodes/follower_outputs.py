@@ -1,0 +1,101 @@
+"""What needs the tracker or its images: tracks, the lock and its services, and the overlay."""
+
+from array import array
+from typing import Any
+
+import cv2
+import numpy as np
+from sensor_msgs.msg import CompressedImage, Image
+from std_srvs.srv import Trigger
+from vision_msgs.msg import Detection2DArray
+
+from aerial_track_range.errors import InputError
+from aerial_track_range.follower import Follower
+from aerial_track_range.frame import NS, Frame
+from aerial_track_range.lock.status import Designation, LockStatus
+from aerial_track_range.motion.features import Features
+from aerial_track_range.msg import LockState
+from aerial_track_range.nodes.box_messages import tracks_message
+from aerial_track_range.nodes.make import make
+from aerial_track_range.nodes.stage import QUEUE, Stage, publish_if_read
+from aerial_track_range.outputs.overlay import Annotations, Overlay
+from aerial_track_range.outputs.range_messages import box_messages
+from aerial_track_range.srv import SetLock
+from aerial_track_range.tracking.tracks import Tracks
+
+
+class FollowerOutputs:
+    def __init__(self, node: Stage, follower: Follower) -> None:
+        self._follower = follower
+        self._tracks = node.create_publisher(Detection2DArray, "tracks", QUEUE)
+        self._lock = node.create_publisher(LockState, "lock", QUEUE)
+        node.serve(SetLock, "set_lock", self._set_lock)
+        node.serve(Trigger, "clear_lock", lambda *_: follower.lock.release())
+
+    def publish(self, header: Any, tracks: Tracks, lock: LockStatus) -> None:
+        publish_if_read(self._lock, _lock_message, header, lock)
+        publish_if_read(self._tracks, tracks_message, header, tracks)
+
+    def _set_lock(self, request: Any, response: Any) -> None:
+        box, pixel = np.array(request.box), np.array(request.pixel)
+        if (len(box), len(pixel), bool(request.id)) not in ((4, 0, 0), (0, 2, 0), (0, 0, 1)):
+            raise InputError("Give one of: a box of four numbers, a pixel of two, or an id.")
+        choice = Designation(box if len(box) else None, pixel if len(pixel) else None, request.id)
+        self._follower.lock.designate(choice)
+        response.id = self._follower.lock.status.track_id
+
+
+def _lock_message(header: Any, lock: LockStatus) -> LockState:
+    box = np.full(4, np.nan) if lock.box is None else lock.box
+    return LockState(
+        header=header,
+        state=lock.state,
+        id=lock.track_id,
+        bbox=box_messages(make, box[None])[0],
+        picked_by=lock.picked_by,
+        needs_redesignation=lock.needs_redesignation,
+    )
+
+
+class OverlayOutput:
+    """Nothing is drawn while nobody subscribes."""
+
+    def __init__(self, node: Stage) -> None:
+        self._node, self._overlay, self._drawn = node, Overlay(node.settings.trail_s), 0
+        self._raw = node.create_publisher(Image, "overlay", 2)
+        self._jpeg = node.create_publisher(CompressedImage, "overlay/compressed", 2)
+        node.health.counters["overlay"] = lambda: self._drawn
+
+    @property
+    def wanted(self) -> bool:
+        return bool(self._raw.get_subscription_count() or self._jpeg.get_subscription_count())
+
+    def publish(
+        self,
+        header: Any,
+        frame: Frame,
+        features: Features,
+        tracks: Tracks,
+        lock: LockStatus,
+        ranged: Any,
+    ) -> None:
+        """`ranged` is the frame's TrackedRangeArray."""
+        if not self.wanted or len(ranged.tracks) != len(tracks):
+            return
+        ranges_m = np.array([(t.range_m, t.range_low_m, t.range_high_m) for t in ranged.tracks])
+        flags = np.array([each.flags for each in ranged.tracks], int)
+        notes = Annotations(tracks, ranges_m, flags, ranged.flags, lock, features.now_from_before)
+        self._overlay.trail_s, self._drawn = self._node.settings.trail_s, self._drawn + 1
+        self.show(header, self._overlay.draw(frame.image, notes, frame.stamp_ns / NS))
+
+    def show(self, header: Any, image: Any) -> None:
+        if self._raw.get_subscription_count():
+            height, width = image.shape[:2]
+            size = {"height": height, "width": width, "step": 3 * width}
+            data = array("B", image.tobytes())
+            self._raw.publish(Image(header=header, encoding="bgr8", data=data, **size))
+        if self._jpeg.get_subscription_count():
+            data = array(
+                "B", cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, 80])[1].tobytes()
+            )
+            self._jpeg.publish(CompressedImage(header=header, format="jpeg", data=data))

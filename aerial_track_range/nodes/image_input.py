@@ -1,0 +1,84 @@
+"""The camera's images, raw or compressed, alone or paired with their detections."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import cv2
+from cv_bridge import CvBridge, CvBridgeError
+from sensor_msgs.msg import CompressedImage, Image
+
+from aerial_track_range.errors import InputError
+from aerial_track_range.frame import Frame
+from aerial_track_range.images import as_bgr_bytes, decoded, wanted_encoding
+from aerial_track_range.nodes.stage import QUEUE, Stage
+from aerial_track_range.nodes.stamp_join import StampJoin, Unanswered
+from aerial_track_range.nodes.subscription import Input
+from aerial_track_range.recordings.fields import stamp_ns
+
+_KINDS = ("sensor_msgs/Image", "sensor_msgs/CompressedImage")
+_IMAGES_HELD = 20
+_BEST_EFFORT_ADVICE = (
+    "The camera publishes best effort, and Fast DDS then loses most images over 512 kB. If results "
+    "are sparse, make it reliable, or start it with this package's config/large_images.xml."
+)
+
+
+class ImageInput:
+    def __init__(self, node: Stage, on_image: Callable[[Any], None]) -> None:
+        self._node, self._bridge, self._fault = node, CvBridge(), ""
+        # cv_bridge loads its libraries on first use, which would cost the first frames.
+        self.frame(Image(height=1, width=1, encoding="rgb8", step=3, data=bytes(3)))
+        self.input = Input(node, "image", _KINDS, on_image, 2, lossless=True, instead="/compressed")
+        node.health.faults.append(self._check)
+
+    def frame(self, message: Any) -> Frame | None:
+        """None for data that are not an image."""
+        try:
+            if isinstance(message, CompressedImage):
+                image = decoded(message.data)
+            else:
+                encoding = wanted_encoding(message.encoding) or "passthrough"
+                image = as_bgr_bytes(self._bridge.imgmsg_to_cv2(message, encoding))
+        except (CvBridgeError, InputError, cv2.error, TypeError, ValueError, RuntimeError) as error:
+            self._fault = f"An image cannot be decoded, so it and any like it are skipped: {error}"
+            return None
+        return Frame(0, stamp_ns(message), image)
+
+    def _check(self) -> Iterator[tuple[str, str]]:
+        if self.input.best_effort:
+            self._node.get_logger().warning(_BEST_EFFORT_ADVICE, once=True)
+        fault, self._fault = self._fault, ""
+        if fault:
+            yield "undecodable", fault
+
+
+class DetectedImages(ImageInput):
+    """Offers the worker each image with the detections of its stamp. Images that the detector skips
+    are skipped; if it answers none for a while, they go on with None."""
+
+    def __init__(self, node: Stage) -> None:
+        self._join, self._unanswered = StampJoin(self._on_pair, _IMAGES_HELD), Unanswered()
+        super().__init__(node, self._on_image)
+        kinds = ["vision_msgs/Detection2DArray"]
+        self._detections = Input(node, "detections", kinds, self._on_boxes, QUEUE, lossless=True)
+        node.health.faults.append(self._check_stamps)
+
+    def _on_image(self, image: Any) -> None:
+        self._join.add(0, image)
+        if self._unanswered.ask():
+            self._node.offer(image, None)
+
+    def _on_boxes(self, detections: Any) -> None:
+        self._join.add(1, detections)
+
+    def _on_pair(self, image: Any, detections: Any) -> None:
+        if image is not None and detections is not None:
+            self._unanswered.answer()
+            self._node.offer(image, detections)
+
+    def _check_stamps(self) -> Iterator[tuple[str, str]]:
+        if self._detections.flowing and self.input.flowing and self._unanswered.overdue:
+            yield (
+                "stamps",
+                "The detections do not carry their images' stamps, or come far too late.",
+            )

@@ -1,0 +1,59 @@
+"""The settings as a node's ROS parameters."""
+
+from collections.abc import Callable
+from dataclasses import asdict, fields
+from typing import Any
+
+from rcl_interfaces.msg import (
+    FloatingPointRange,
+    IntegerRange,
+    ParameterDescriptor,
+    SetParametersResult,
+)
+
+from aerial_track_range.errors import InputError
+from aerial_track_range.settings import RULES, Rule, Settings
+
+# ROS adds these to any node, or to any parameter file.
+_ROS_PARAMETERS = ("use_sim_time", "start_type_description_service", "qos_overrides")
+
+
+def declare_settings(node: Any, on_change: Callable[[Settings], None]) -> Settings:
+    """The node must have declared its overrides, so that a misspelt one can be named."""
+    given = {name: each.value for name, each in node.get_parameters_by_prefix("").items()}
+    settings = Settings.from_mapping(
+        {name: value for name, value in given.items() if not name.startswith(_ROS_PARAMETERS)}
+    )
+    for name in (each.name for each in fields(Settings)):
+        if name in given:
+            node.undeclare_parameter(name)
+        value = getattr(settings, name)
+        value = (list(value) or None) if isinstance(value, tuple) else value
+        node.declare_parameter(name, value, _descriptor(RULES[name]), ignore_override=True)
+
+    def change(parameters: list[Any]) -> SetParametersResult:
+        nonlocal settings
+        changed = {each.name: each.value for each in parameters if each.name in RULES}
+        try:
+            settings = Settings.from_mapping(asdict(settings) | changed)
+        except InputError as error:
+            return SetParametersResult(successful=False, reason=str(error))
+        on_change(settings)
+        return SetParametersResult(successful=True)
+
+    node.add_on_set_parameters_callback(change)
+    return settings
+
+
+def _descriptor(rule: Rule) -> ParameterDescriptor:
+    """Typing is dynamic, so that 45 serves for 45.0 and a setting can be unset."""
+    about = ParameterDescriptor(description=rule.text, read_only=not rule.live, dynamic_typing=True)
+    if rule.choices:
+        about.additional_constraints = f"One of: {', '.join(rule.choices)}"
+    if rule.span:
+        low, high = map(rule.kind, rule.span)
+        if rule.kind is int:
+            about.integer_range = [IntegerRange(from_value=low, to_value=high)]
+        else:
+            about.floating_point_range = [FloatingPointRange(from_value=low, to_value=high)]
+    return about

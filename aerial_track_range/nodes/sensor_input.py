@@ -1,0 +1,114 @@
+"""The subscriptions to the calibration and to the aircraft's sensors."""
+
+import time
+from collections.abc import Iterator
+from importlib import util
+from typing import Any
+
+from rclpy.qos import DurabilityPolicy, QoSProfile, qos_profile_sensor_data
+from tf2_msgs.msg import TFMessage
+
+from aerial_track_range.flags import Flag
+from aerial_track_range.frame import NS, Sensors
+from aerial_track_range.nodes.stage import Stage
+from aerial_track_range.nodes.subscription import Input
+from aerial_track_range.recordings.fields import stamp_ns
+from aerial_track_range.recordings.sensor_feed import SensorFeed
+from aerial_track_range.terrain.state import TerrainState
+
+_ODOMETRY_WAIT_S = 0.04
+_DEPTH = 200
+_SLOW_ODOMETRY_HZ = 8
+_FAULTS = {
+    Flag.NO_CAMERA: "There is no usable calibration.",
+    Flag.NO_MOUNT: "The camera's mount is unknown.",
+    Flag.NO_NAVIGATION: "There is no pose at the images' stamps.",
+}
+_WARNINGS = {
+    Flag.SHORT_BASELINE: "Ranges are rough until the aircraft has moved.",
+    Flag.NAVIGATION_MISMATCH: "Navigation does not fit the images: check mount and calibration.",
+    Flag.LENS_CHANGED: "The lens has zoomed, and camera_info does not say so.",
+}
+
+
+class SensorInput:
+    def __init__(self, node: Stage) -> None:
+        self._node, settings = node, node.settings
+        self._feed = feed = SensorFeed(settings, node.warn, live=True)
+        calibrated = settings.camera or settings.field_of_view_deg
+        topics = [
+            (
+                "odom",
+                ["nav_msgs/Odometry", "geometry_msgs/PoseStamped"],
+                feed.on_odometry,
+                "always",
+            ),
+            ("imu", ["sensor_msgs/Imu"], feed.on_imu, "optional"),
+            ("fix", ["sensor_msgs/NavSatFix"], feed.on_fix, "optional"),
+            ("range", ["sensor_msgs/Range"], feed.on_range, "optional"),
+            (
+                "camera_info",
+                ["sensor_msgs/CameraInfo"],
+                feed.on_camera_info,
+                "optional" if calibrated else "once",
+            ),
+        ]
+        if util.find_spec("mavros_msgs"):
+            kinds = ["mavros_msgs/GimbalDeviceAttitudeStatus"]
+            topics.append(("gimbal", kinds, feed.on_gimbal, "optional"))
+        self._inputs = {
+            name: Input(node, name, kinds, on_message, _DEPTH, needed)
+            for name, kinds, on_message, needed in topics
+        }
+        latched = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+        node.create_subscription(TFMessage, "/tf_static", feed.on_transforms, latched)
+        self._moving_tf: Any = None
+        self._flags, self._image_ns, self._odometry_count = Flag(0), 0, 0
+        node.every(0.2, self._look_in_moving_tf)
+        node.health.faults.append(self._faults)
+        node.health.warnings.append(self._warnings)
+
+    def take(self, header: Any, image_ns: int, size: tuple[int, int]) -> Sensors:
+        """Waits briefly for odometry to catch up with the image. Call it from the worker."""
+        deadline, self._image_ns = time.monotonic() + _ODOMETRY_WAIT_S, image_ns
+        while 0 < image_ns - self._feed.odometry_ns < NS // 2 and time.monotonic() < deadline:
+            time.sleep(0.002)
+        return self._feed.take(image_ns, header.frame_id, size)
+
+    def world_header(self, header: Any) -> Any:
+        return type(header)(stamp=header.stamp, frame_id=self._feed.world_frame)
+
+    def report(self, state: TerrainState) -> None:
+        """Takes each frame's terrain, for the diagnostics."""
+        self._flags = state.flags
+        self._node.health.values.update(
+            landmarks=len(state.landmarks),
+            scale_sigma=float(state.scale_sigma),
+            clock_offset_s=float(state.clock_offset_s) if state.viewpoint else "",
+            terrain_resets=state.resets,
+            attitude_from="imu" if self._feed.imu_in_use else "odom",
+        )
+
+    def _look_in_moving_tf(self) -> None:
+        """/tf is busy, so it is read only once nothing else has given the mount."""
+        if self._feed.unmounted and self._moving_tf is None:
+            self._moving_tf = self._node.create_subscription(
+                TFMessage, "/tf", self._feed.on_moving_transforms, qos_profile_sensor_data
+            )
+
+    def _faults(self) -> Iterator[tuple[str, str]]:
+        yield from ((str(flag), text) for flag, text in _FAULTS.items() if flag in self._flags)
+        for name in ("odom", "gimbal") if Flag.NO_NAVIGATION in self._flags else ():
+            if (source := self._inputs.get(name)) and source.flowing:
+                ahead_s = (stamp_ns(source.latest) - self._image_ns) / NS
+                if abs(ahead_s) > 1:
+                    yield (
+                        f"{name} clock",
+                        f"The stamps of {name} are {ahead_s:+.1f} s from the images'.",
+                    )
+
+    def _warnings(self) -> Iterator[tuple[str, str]]:
+        yield from ((str(flag), text) for flag, text in _WARNINGS.items() if flag in self._flags)
+        before, self._odometry_count = self._odometry_count, self._inputs["odom"].count
+        if before and 0 < self._odometry_count - before < _SLOW_ODOMETRY_HZ:
+            yield "slow", "Odometry is slow. Raise the autopilot's stream rates to 30 Hz."
