@@ -10,12 +10,14 @@ find_package(vision_msgs REQUIRED)
 
 rosidl_generate_interfaces(${PROJECT_NAME}
   msg/FeatureTracks.msg
+  msg/LandingZone.msg
   msg/LockState.msg
   msg/TerrainState.msg
   msg/TrackedRange.msg
   msg/TrackedRangeArray.msg
   srv/RangePixel.srv
   srv/SetLock.srv
+  srv/SetPad.srv
   DEPENDENCIES geometry_msgs std_msgs vision_msgs)
 
 # rosidl installs a Python package of this name, so the sources join it. Coming later, our
@@ -23,7 +25,7 @@ rosidl_generate_interfaces(${PROJECT_NAME}
 ament_get_python_install_dir(python_dir)
 install(DIRECTORY ${PROJECT_NAME} DESTINATION ${python_dir} PATTERN __pycache__ EXCLUDE)
 
-foreach(name Detector Tracker Terrain Ranger Pipeline)
+foreach(name Detector Tracker Terrain Ranger Pipeline Landing)
   string(TOLOWER ${name} node)
   set(class ${name}Node)
   configure_file(resource/node.in nodes/${node} @ONLY)

@@ -19,6 +19,10 @@ PRESETS: dict[str, dict[str, Any]] = {
     "realtime": {"feature_side_px": 640, "features": 350},
 }
 _LAYOUTS = ("auto", "yolov5", "yolov8", "end_to_end", "oriented", "oriented_end_to_end", "rtdetr")
+_MARKERS = (
+    *("", "aruco_4x4", "aruco_5x5", "aruco_6x6", "aruco_7x7", "aruco_original"),
+    *("apriltag_16h5", "apriltag_25h9", "apriltag_36h10", "apriltag_36h11"),
+)
 _KINDS = {str: "text", int: "a whole number", float: "a number", bool: "true or false"}
 
 
@@ -182,6 +186,38 @@ class Settings:
     )
     error_model: str = _setting("", str, "A file made by `calibrate`; empty for the bundled one.")
 
+    landing_zone_px: tuple[float, ...] = _setting(
+        (), float, "The landing zone as x1, y1, x2, y2; unset, the middle half.", span=(0, 20000)
+    )
+    landing_zone_m: float | None = _setting(
+        None,
+        float,
+        "The side of a square landing zone around the pad, or else the image's centre.",
+        span=(0.1, 200),
+    )
+    landing_slope_deg: float = _setting(
+        10.0, float, "Steeper ground blocks the zone.", span=(0, 90)
+    )
+    landing_roughness_m: float = _setting(
+        0.3, float, "Ground that scatters more than this about a plane blocks it.", span=(0, 50)
+    )
+    landing_target: str = _setting(
+        "none",
+        str,
+        "The autopilot for which the landing node publishes the pad, while the zone is clear.",
+        choices=("none", "px4", "ardupilot"),
+    )
+    pad_marker: str = _setting(
+        "",
+        str,
+        "The family of the pad's marker, such as aruco_4x4 or apriltag_36h11.",
+        choices=_MARKERS,
+    )
+    pad_marker_id: int = _setting(-1, int, "That marker's id; -1 for any.", span=(-1, 10000))
+    pad_marker_m: float | None = _setting(
+        None, float, "The side of its black square, which gives its range.", span=(0.01, 50)
+    )
+
     def __post_init__(self) -> None:
         for each in fields(self):
             value = getattr(self, each.name)
@@ -199,6 +235,13 @@ class Settings:
                 raise InputError(f"The setting {name} must be 0 or at least 64.")
         if len(self.mount_offset_m) != 3:
             raise InputError("The setting mount_offset_m needs three numbers: forward, left, up.")
+        zone = self.landing_zone_px
+        if zone and (len(zone) != 4 or zone[0] >= zone[2] or zone[1] >= zone[3]):
+            raise InputError(
+                "The setting landing_zone_px needs x1, y1, x2, y2, the top left first."
+            )
+        if zone and self.landing_zone_m:
+            raise InputError("Set landing_zone_px or landing_zone_m, not both.")
         if self.mount_stabilised and self.mount_down_deg is None:
             raise InputError("The setting mount_stabilised needs mount_down_deg as well.")
         self.catalogue()
@@ -250,9 +293,8 @@ def _checked(name: str, value: Any) -> Any:
     if not isinstance(value, rule.kind) or isinstance(value, bool) != (rule.kind is bool):
         raise InputError(f"The setting {name} must be {_KINDS[rule.kind]}, not {value!r}.")
     if rule.choices and value not in rule.choices:
-        raise InputError(
-            f"The setting {name} must be one of {', '.join(rule.choices)}, not {value!r}."
-        )
+        choices = ", ".join(filter(None, rule.choices))
+        raise InputError(f"The setting {name} must be one of {choices}, not {value!r}.")
     low, high = rule.span or (-math.inf, math.inf)
     if isinstance(value, int | float) and not low <= value <= high:
         raise InputError(f"The setting {name} must be from {low:g} to {high:g}, not {value!r}.")

@@ -1,35 +1,57 @@
 """The share of a live camera's frames that the nodes answer, and their delay.
 
-scripts/with-ros scripts/on-loopback python benchmarks/ros_rate.py [--width 1280] [--fps 10]
+    scripts/with-ros scripts/on-loopback python benchmarks/ros_rate.py [--width 1280] [--fps 10]
+
+With --minutes it flies to and fro for that long, and prints the memory and delay of each minute.
 """
 
 import argparse
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 import numpy as np
 
-sys.path.insert(0, str(Path(__file__).parents[1] / "test" / "ros"))
-from ros_session import FOUR, fly, write_flight
+sys.path[:0] = [str(Path(__file__).parents[1] / folder) for folder in ("test", "test/ros")]
+from ros_session import film, opened, planned, write_flight
+
+
+def resident_mb(process):
+    return int(Path(f"/proc/{process.pid}/statm").read_text().split()[1]) * 4096 / 1e6
+
+
+def delays(seconds):
+    median, worst = 1000 * np.quantile(seconds, (0.5, 0.99))
+    return f"{len(seconds)} frames, delay median {median:.0f} ms, 99th percentile {worst:.0f} ms"
+
+
+def measure(flight, four, preset, minutes):
+    with opened() as ros:
+        ros.listen("tracked_ranges")
+        ros.start(planned(four_nodes=four, preset=preset))
+        nodes = dict(ros.processes)
+        ros.fly(flight, *["--endless"] * bool(minutes), subscribers=1 + four)
+        start = time.monotonic()
+        for minute in range(1, minutes + 1):
+            ros.until(lambda end=start + 60 * minute: time.monotonic() > end, 90)
+            memory = ", ".join(f"{name} {resident_mb(each):.1f} MB" for name, each in nodes.items())
+            print(f"minute {minute}: {delays(ros.delays_s)}; {memory}", flush=True)
+            ros.delays_s.clear()
+            ros.heard.clear()
+        ros.finish(None if minutes else "aircraft")
+        if not minutes:
+            print(f"{' + '.join(nodes)}: of {len(flight.footage.shots)}, {delays(ros.delays_s)}")
+
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--width", type=int, default=1280)
 parser.add_argument("--fps", type=float, default=10.0)
 parser.add_argument("--preset", default="accurate")
-arguments = parser.parse_args()
+parser.add_argument("--minutes", type=int, default=0)
+parser.add_argument("--four-nodes", action="store_true", help="with --minutes")
+given = parser.parse_args()
 with tempfile.TemporaryDirectory() as folder:
-    flight = write_flight(Path(folder), 10.0, arguments.width, arguments.fps)
-    for names in (("pipeline",), FOUR):
-        heard = fly(
-            flight,
-            names,
-            node_options=["-p", f"preset:={arguments.preset}"],
-            topics=["tracked_ranges"],
-        )
-        median, worst = 1000 * np.quantile(heard.delays_s, (0.5, 0.99))
-        count = f"{len(heard.delays_s)} of {len(flight.footage.shots)} frames"
-        print(
-            f"{' + '.join(names)}: {count}, delay median {median:.0f} ms, 99th percentile "
-            f"{worst:.0f} ms"
-        )
+    flown = write_flight(Path(folder, "bag"), film(10.0, given.width, given.fps))
+    for as_four in [given.four_nodes] if given.minutes else (False, True):
+        measure(flown, as_four, given.preset, given.minutes)

@@ -113,3 +113,31 @@
 
     # A file made by `calibrate`; empty for the bundled one.
     error_model: ""
+
+    # The landing zone as x1, y1, x2, y2; unset, the middle half. From 0 to 20000.
+    # landing_zone_px: [160.0, 90.0, 480.0, 270.0]
+
+    # The side of a square landing zone around the pad, or else the image's centre. From 0.1 to
+    # 200.
+    # landing_zone_m: 4.0
+
+    # Steeper ground blocks the zone. From 0 to 90.
+    landing_slope_deg: 10.0
+
+    # Ground that scatters more than this about a plane blocks it. From 0 to 50.
+    landing_roughness_m: 0.3
+
+    # The autopilot for which the landing node publishes the pad, while the zone is clear. One of:
+    # none, px4, ardupilot.
+    landing_target: "none"
+
+    # The family of the pad's marker, such as aruco_4x4 or apriltag_36h11. One of: aruco_4x4,
+    # aruco_5x5, aruco_6x6, aruco_7x7, aruco_original, apriltag_16h5, apriltag_25h9,
+    # apriltag_36h10, apriltag_36h11.
+    pad_marker: ""
+
+    # That marker's id; -1 for any. From -1 to 10000.
+    pad_marker_id: -1
+
+    # The side of its black square, which gives its range. From 0.01 to 50.
+    # pad_marker_m: 0.5

@@ -22,6 +22,9 @@ EXAMPLES = {
     "classes": ["person"],
     "tile_scale": 1.0,
     "field_of_view_deg": 70.0,
+    "landing_zone_m": 4.0,
+    "landing_zone_px": [160.0, 90.0, 480.0, 270.0],
+    "pad_marker_m": 0.5,
     "mount_down_deg": 45.0,
     "dem_offset_m": 48.0,
     "ground_up_m": 0.0,
@@ -34,7 +37,7 @@ def parameter_file():
     blocks = []
     for each in fields(Settings):
         rule = RULES[each.name]
-        limits = f" One of: {', '.join(rule.choices)}." if rule.choices else ""
+        limits = f" One of: {', '.join(filter(None, rule.choices))}." if rule.choices else ""
         limits += " From {:g} to {:g}.".format(*rule.span) if rule.span else ""
         limits += " Can change in flight." * rule.live
         line = f"{each.name}: {json.dumps(EXAMPLES.get(each.name, each.default))}"

@@ -7,7 +7,6 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
-from rosbags.typesys import get_types_from_msg
 
 from aerial_track_range.evaluation.scores import warmed_up
 from aerial_track_range.evaluation.truth import compare
@@ -15,7 +14,7 @@ from aerial_track_range.geometry.boxes import overlap
 from aerial_track_range.jobs.job import Job
 from aerial_track_range.jobs.run import run
 from aerial_track_range.settings import Settings
-from aerial_track_range.simulation.bag import STORE, flight_records, write_bag
+from aerial_track_range.simulation.bag import flight_records, write_bag
 from aerial_track_range.simulation.folder import Footage
 from aerial_track_range.simulation.scenario import Scenario
 
@@ -110,13 +109,3 @@ def fly(folder, film, sensed=None, records=None, **settings):
     write_bag(flight / "bag", records or records_of(film, sensed or film.sensed("typical")))
     film.write_tables(flight)
     return Outcome(flight, folder / "out", Settings(**settings)).again()
-
-
-STORE.register(
-    get_types_from_msg(
-        "std_msgs/Header header\nuint8 target_system\nuint8 target_component\nuint16 flags\n"
-        "geometry_msgs/Quaternion q\nfloat32 angular_velocity_x\nfloat32 angular_velocity_y\n"
-        "float32 angular_velocity_z\nuint32 failure_flags",
-        "mavros_msgs/msg/GimbalDeviceAttitudeStatus",
-    )
-)

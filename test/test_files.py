@@ -97,7 +97,12 @@ def test_the_parameter_file_is_the_settings_at_their_defaults():
     reference = runpy.run_path(str(ROOT / "scripts" / "references.py"))
     assert reference["TARGET"].read_text(encoding="utf-8") == reference["parameter_file"]()
     assert Settings.from_mapping(read_settings(reference["TARGET"])) == Settings()
-    assert Settings.from_mapping(reference["EXAMPLES"]).catalogue().classes["glider"].airborne
+    assert (
+        Settings(**reference["EXAMPLES"] | {"landing_zone_m": None})
+        .catalogue()
+        .classes["glider"]
+        .airborne
+    )
 
 
 def test_a_calibration_is_read_and_a_zero_focal_length_refused(tmp_path):

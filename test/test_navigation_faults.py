@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from aircraft_records import GIMBAL_FLAGS, gimbal_records, on_a_gimbal
 from flights import column, fly, footage, on_topic, records_of, without
 
 from aerial_track_range.evaluation.scores import scores
@@ -215,38 +216,16 @@ def test_the_place_on_earth_does_not_depend_on_where_odometry_starts(tmp_path):
     assert column(rows[1], "east_m") == pytest.approx(local[:, 0] + 30, abs=0.05)
 
 
-@pytest.mark.parametrize(
-    "flags, gimbal_yaw_deg", [(0, 45), (32, 45), (16, 135), (64, 135), (16 | 32, 45)]
-)
-def test_gimbal_yaw_gives_the_right_bearing(tmp_path, flags, gimbal_yaw_deg):
+@pytest.mark.parametrize("flags", GIMBAL_FLAGS)
+def test_gimbal_yaw_gives_the_right_bearing(tmp_path, flags):
     """Heading 90 with the gimbal 45 to the right looks along 135, whichever way that is told."""
     film = footage(heading_deg=135.0, manoeuvre="still", terrain="level", seconds=1.0)
     sensed = film.sensed("exact")
-    cameras = sensed.world_from_body @ sensed.mount.body_from_camera @ rotations.BODY_FROM_OPTICAL.T
-    sensed.world_from_body[:] = np.eye(3)
-    records = without(records_of(film, sensed), "tf_static")
-    zero_yaw = turn(0 if gimbal_yaw_deg == 45 else 90)
-    for pose, camera in zip(sensed.poses(), cameras, strict=True):
-        xyzw = rotations.to_quaternion(zero_yaw.T @ camera) * (1, -1, -1, 1)
-        assert np.degrees(2 * np.arctan(xyzw[2] / xyzw[3])) == pytest.approx(gimbal_yaw_deg, abs=5)
-        fields = (
-            bag.header(pose.stamp_ns, ""),
-            1,
-            1,
-            flags,
-            bag.message("geometry_msgs/Quaternion", *xyzw),
-            0,
-            0,
-            0,
-            0,
-        )
-        records.append(
-            (
-                pose.stamp_ns,
-                "/mavros/gimbal",
-                bag.message("mavros_msgs/GimbalDeviceAttitudeStatus", *fields),
-            )
-        )
+    gimbal = gimbal_records(sensed, on_a_gimbal(sensed), flags)
+    told = gimbal[0][2].q
+    yaw_deg = 135 if flags in (16, 64) else 45
+    assert np.degrees(2 * np.arctan(told.z / told.w)) == pytest.approx(yaw_deg, abs=5)
+    records = without(records_of(film, sensed), "tf_static") + gimbal
     outcome = fly(tmp_path, film, records=records, ground_up_m=0.0, navigation="rtk")
     assert np.median(outcome.position_errors_m(0)) < 1
 

@@ -1,14 +1,21 @@
 import cv2
 import numpy as np
 import pytest
+from flights import read_rows
+from scipy.optimize import linear_sum_assignment
 
 from aerial_track_range.detection.detections import Detections
 from aerial_track_range.follower import Follower
 from aerial_track_range.frame import NS, Frame
+from aerial_track_range.geometry.boxes import from_centres, overlap
+from aerial_track_range.geometry.camera import Camera
+from aerial_track_range.geometry.rotations import world_from_camera
 from aerial_track_range.motion.features import warp
 from aerial_track_range.settings import Settings
 from aerial_track_range.simulation.noise import random_field
+from aerial_track_range.terrain.state import TerrainState, Viewpoint
 from aerial_track_range.tracking.orientation import edge_angles
+from aerial_track_range.tracking.pairing import best_pairs, near_pairs
 from aerial_track_range.tracking.tracker import Tracker
 
 GROUND = cv2.merge(
@@ -129,3 +136,100 @@ def test_a_vehicles_direction_comes_from_its_crop(degrees):
     )
     (angle,) = edge_angles(image, np.r_[corners.min(axis=0), corners.max(axis=0)][None])
     assert abs(np.sin(angle - np.radians(degrees))) < 0.1
+
+
+def scattered(rng, count, side_px=1000):
+    return from_centres(rng.uniform(0, side_px, (count, 2)), rng.uniform(10, 16, (count, 2)))
+
+
+def people(boxes):
+    return Detections(boxes, np.full(len(boxes), 0.8), np.full(len(boxes), "person"))
+
+
+@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize("count", [4, 30, 400])
+def test_a_swing_of_the_camera_is_found_from_the_boxes_alone(seed, count):
+    rng, tracker = np.random.default_rng(seed), Tracker(Settings())
+    boxes, shift = scattered(rng, count, 150 * count**0.5), np.zeros(2)
+    for index in range(12):
+        shift += (index in (5, 8)) * rng.choice((-1, 1), 2) * (60, 25)
+        seen = boxes + np.tile(shift, 2) + rng.normal(0, 0.4, boxes.shape)
+        tracks = tracker.update(index * NS // 5, people(seen))
+    tracks = tracks[~tracks.coasting]
+    kept = (tracks.ids <= count) & (overlap(tracks.boxes, seen[(tracks.ids - 1) % count]) > 0.5)
+    assert kept.sum() >= 0.98 * count
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_sparse_pairing_equals_the_dense_optimum(seed):
+    rng = np.random.default_rng(seed)
+    rows, columns = rng.integers(1, 300, 2)
+    ours, theirs = rng.uniform(0, 200, (2, rows)), rng.uniform(0, 200, (2, columns))
+    reach, worth = rng.uniform(2, 25, (2, rows)), rng.normal(1, 2, (rows, columns))
+    near = (abs(ours[:, :, None] - theirs[:, None]) < reach[:, :, None]).all(axis=0)
+    i, j = near_pairs(ours, reach, theirs)
+    assert sorted(zip(i, j, strict=True)) == list(zip(*near.nonzero(), strict=True))
+    table = worth.clip(0) * near
+    best = table[linear_sum_assignment(table, maximize=True)].sum()
+    assert worth[best_pairs(i, j, worth[i, j], table.shape)].sum() == pytest.approx(best)
+
+
+def looking_down(east_m, turn_deg=0):
+    view = Viewpoint(np.array([east_m, 0, 50.0]), world_from_camera(90, turn_deg), 1, 0.01, 0.01)
+    return TerrainState(camera=Camera.centred(640, 360, 500), viewpoint=view, ground_up_m=0.0)
+
+
+def box_at(state, place_m):
+    pixel = state.camera.pixels(
+        (place_m - state.viewpoint.position_m) @ state.viewpoint.world_from_camera
+    )
+    return from_centres(pixel, np.array([10, 10]))
+
+
+def test_over_blank_ground_the_pose_gives_the_cameras_motion():
+    follower, place_m = Follower(Settings()), np.array([[12.0, 5, 0]])
+    for index, state in enumerate(map(looking_down, (0, 0, 0, 6, 6, 0), (0, 0, 0, 0, 25, -10))):
+        frame = Frame(index, index * NS // 10, np.full((360, 640, 3), 200, np.uint8))
+        seen = people(box_at(state, place_m))
+        tracks = follower.follow(frame, seen, follower.see(frame, seen), state)
+        follower.hear(tracks.ids[:0], np.zeros((0, 3)), state)
+        assert tracks.ids.tolist() == [1] * (index > 0)
+        assert not tracks.coasting.any()
+
+
+@pytest.mark.parametrize("ranged, last_id", [(True, 1), (False, 2)])
+def test_a_ranged_object_on_a_roof_is_found_again_where_its_own_ground_has_gone(ranged, last_id):
+    """The aircraft starts to move while the object is hidden, and the roof slides past."""
+    follower, place_m = Follower(Settings()), np.array([[6.0, 0, 30]])
+    for index in range(36):
+        east_m = 0.8 * np.clip(index - 15, 0, 15)
+        state, left = looking_down(east_m), round(10 * east_m)
+        frame = Frame(index, index * NS // 10, GROUND[:360, left : left + 640])
+        seen = people(box_at(state, place_m))[np.array([not 15 <= index < 32])]
+        tracks = follower.follow(frame, seen, follower.see(frame, seen), state)
+        sure = tracks.ids[~tracks.coasting & ranged]
+        follower.hear(sure, place_m[: len(sure)], state)
+    assert tracks.ids.tolist() == [last_id]
+
+
+def test_track_reads_boxes_steps_over_gaps_and_prints(tmp_path, command):
+    frames = [*range(1, 21), *range(23, 31), 10**9, 10**9 + 1]
+    rows = [
+        f"{n},{x + 2 * (n % 50)},100,{x + 30 + 2 * (n % 50)},120,0.9,Car"
+        for n in frames
+        for x in (50, 300)
+    ]
+    (tmp_path / "boxes.csv").write_text("\n".join(["frame,x1,y1,x2,y2,score,class", *rows]))
+    done = command(
+        "track", tmp_path / "boxes.csv", "--fps", 10, "--out", tmp_path / "out", "--print"
+    )
+    tracks = read_rows(tmp_path / "out" / "tracks.csv")
+    assert {row["track_id"] for row in tracks if int(row["frame"]) <= 30} == {"1", "2"}
+    assert [row["track_id"] for row in tracks[-2:]] == ["3", "4"]
+    assert (tracks[0]["time_s"], tracks[0]["range_m"], tracks[0]["reliable"]) == (
+        "0.100",
+        "",
+        "false",
+    )
+    assert done.stdout.startswith("frame 2  0.10 s  id 1  car  score 0.90  box 54,100,84,120")
+    assert "--fps" in command("track", "x.csv", "--fps", 0, "--out", tmp_path, status=2).stderr

@@ -7,6 +7,7 @@ import typer
 
 from aerial_track_range.cli.detect import detect_command
 from aerial_track_range.cli.evaluate import calibrate_command, evaluate_command
+from aerial_track_range.cli.landing import landing_command
 from aerial_track_range.cli.run import run_command
 from aerial_track_range.cli.simulate import demo_command, simulate_command
 from aerial_track_range.cli.track import track_command
@@ -23,6 +24,7 @@ for command in (
     run_command,
     detect_command,
     track_command,
+    landing_command,
     demo_command,
     simulate_command,
     evaluate_command,

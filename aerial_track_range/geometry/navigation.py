@@ -165,6 +165,14 @@ class Navigation:
             known,
         )
 
+    def body_pose(self, stamp_ns: int) -> tuple[Floats, Floats] | None:
+        """The body's position, and world_from_body."""
+        stamps_ns = np.array([stamp_ns])
+        place, attitude = self._place(stamps_ns), self._attitudes.at(stamps_ns, self._until_ns)
+        if place is None or attitude is None:
+            return None
+        return place.value[0], rotations.from_quaternion(attitude.value[0])
+
     def echo(self, stamp_ns: int) -> Floats | None:
         """Where in the world the rangefinder's beam ended at about this moment."""
         recent = [
@@ -175,11 +183,8 @@ class Navigation:
         if not recent:
             return None
         echo = min(recent, key=lambda each: abs(each.stamp_ns - stamp_ns))
-        stamps_ns = np.array([echo.stamp_ns])
-        place, attitude = self._place(stamps_ns), self._attitudes.at(stamps_ns, self._until_ns)
-        if place is None or attitude is None:
-            return None
-        return place.value[0] + rotations.from_quaternion(attitude.value[0]) @ echo.point_m
+        body = self.body_pose(echo.stamp_ns)
+        return None if body is None else body[0] + body[1] @ echo.point_m
 
     def _place(self, stamps_ns: Ints) -> Smoothed | None:
         level, up = (

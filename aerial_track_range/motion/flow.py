@@ -112,7 +112,7 @@ def _detail(plain: Image) -> Image:
 
 
 def _flow(
-    before: cv2.typing.MatLike, now: Image, points: Floats, guess: Floats, levels: int
+    before: Floats, now: Image, points: Floats, guess: Floats, levels: int
 ) -> tuple[Floats, Bools]:
     found, status, _ = cv2.calcOpticalFlowPyrLK(
         before,
@@ -140,7 +140,7 @@ def _coarse_motion(before: Image, now: Image, points: Floats) -> Floats | None:
     return fit_homography(points[found], moved[found] * _COARSE, 4.0)
 
 
-def _similarity(before: cv2.typing.MatLike, points: Floats, now: Image, moved: Floats) -> Floats:
+def _similarity(before: Floats, points: Floats, now: Image, moved: Floats) -> Floats:
     """Normalised correlation of each feature's surroundings; far cheaper than flowing back."""
     a, b = (
         cv2.remap(image, at[:, None] + _PATCH, None, cv2.INTER_LINEAR).astype(np.float32)  # type: ignore[call-overload]

@@ -16,9 +16,9 @@ from aerial_track_range.nodes.worker import Worker
 class LiveDetector:
     """The detector with a node's present threshold, and its topic."""
 
-    def __init__(self, node: Stage) -> None:
+    def __init__(self, node: Stage, topic: str = "detections") -> None:
         self._node, self._detector = node, Detector(node.settings)
-        self._detections = node.create_publisher(Detection2DArray, "detections", QUEUE)
+        self._detections = node.create_publisher(Detection2DArray, topic, QUEUE)
         node.health.values["provider"] = self._detector.provider
         node.get_logger().info(f"The detector runs on {self._detector.provider}.")
 

@@ -1,11 +1,8 @@
 """What needs the tracker or its images: tracks, the lock and its services, and the overlay."""
 
-from array import array
 from typing import Any
 
-import cv2
 import numpy as np
-from sensor_msgs.msg import CompressedImage, Image
 from std_srvs.srv import Trigger
 from vision_msgs.msg import Detection2DArray
 
@@ -16,6 +13,7 @@ from aerial_track_range.lock.status import Designation, LockStatus
 from aerial_track_range.motion.features import Features
 from aerial_track_range.msg import LockState
 from aerial_track_range.nodes.box_messages import tracks_message
+from aerial_track_range.nodes.image_output import ImageOutput
 from aerial_track_range.nodes.make import make
 from aerial_track_range.nodes.stage import QUEUE, Stage, publish_if_read
 from aerial_track_range.outputs.overlay import Annotations, Overlay
@@ -61,14 +59,12 @@ class OverlayOutput:
     """Nothing is drawn while nobody subscribes."""
 
     def __init__(self, node: Stage) -> None:
-        self._node, self._overlay, self._drawn = node, Overlay(node.settings.trail_s), 0
-        self._raw = node.create_publisher(Image, "overlay", 2)
-        self._jpeg = node.create_publisher(CompressedImage, "overlay/compressed", 2)
-        node.health.counters["overlay"] = lambda: self._drawn
+        self._node, self._overlay = node, Overlay(node.settings.trail_s)
+        self._topic = ImageOutput(node, "overlay")
 
     @property
     def wanted(self) -> bool:
-        return bool(self._raw.get_subscription_count() or self._jpeg.get_subscription_count())
+        return self._topic.wanted
 
     def publish(
         self,
@@ -85,17 +81,5 @@ class OverlayOutput:
         ranges_m = np.array([(t.range_m, t.range_low_m, t.range_high_m) for t in ranged.tracks])
         flags = np.array([each.flags for each in ranged.tracks], int)
         notes = Annotations(tracks, ranges_m, flags, ranged.flags, lock, features.now_from_before)
-        self._overlay.trail_s, self._drawn = self._node.settings.trail_s, self._drawn + 1
-        self.show(header, self._overlay.draw(frame.image, notes, frame.stamp_ns / NS))
-
-    def show(self, header: Any, image: Any) -> None:
-        if self._raw.get_subscription_count():
-            height, width = image.shape[:2]
-            size = {"height": height, "width": width, "step": 3 * width}
-            data = array("B", image.tobytes())
-            self._raw.publish(Image(header=header, encoding="bgr8", data=data, **size))
-        if self._jpeg.get_subscription_count():
-            data = array(
-                "B", cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, 80])[1].tobytes()
-            )
-            self._jpeg.publish(CompressedImage(header=header, format="jpeg", data=data))
+        self._overlay.trail_s = self._node.settings.trail_s
+        self._topic.publish(header, self._overlay.draw(frame.image, notes, frame.stamp_ns / NS))

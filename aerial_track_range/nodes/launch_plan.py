@@ -10,6 +10,7 @@ from aerial_track_range.errors import InputError
 from aerial_track_range.settings import RULES, Settings, read_settings
 
 FOUR = ("detector", "tracker", "terrain", "ranger")
+_NODES = (*FOUR, "pipeline", "landing")
 _TOPICS = {
     "image": "/camera/image_raw",
     "camera_info": "",
@@ -22,6 +23,7 @@ _TOPICS = {
 _SETTINGS = (
     *("mount_down_deg", "mount_right_deg", "mount_roll_deg", "mount_stabilised"),
     *("camera", "field_of_view_deg", "navigation", "preset", "model", "auto_lock"),
+    *("landing_target", "landing_zone_m", "pad_marker", "pad_marker_m"),
 )
 # Keeps the C library from handing each large image's memory back and faulting it in again.
 _ALLOCATOR = {"MALLOC_MMAP_THRESHOLD_": "33554432", "MALLOC_TRIM_THRESHOLD_": "268435456"}
@@ -55,7 +57,9 @@ def arguments(name: str) -> dict[str, tuple[str, str]]:
         "params_file": ("", "A parameter file; see config/params.yaml."),
         "namespace": ("", "The namespace of the nodes and their outputs."),
         "four_nodes": ("false", "Run each stage as its own process."),
-        "stages": ("", "Run only these of the four here, as in detector,tracker."),
+        "stages": ("", "Run only these nodes here, as in detector,tracker or landing."),
+        "landing": ("false", "Also run the landing node."),
+        "landing_target_topic": ("/mavros/landing_target/raw" * live, "Where MAVROS takes it."),
         "use_sim_time": (str(not live).lower(), "Follow /clock."),
         "rviz": ("false", "Also start RViz."),
         "large_images": ("true", "Use config/large_images.xml, unless a profile is set already."),
@@ -102,14 +106,17 @@ def plan(name: str, given: Mapping[str, str], share: Path) -> list[Process]:
 
 def _stages(given: Mapping[str, str]) -> list[str]:
     stages = [stage.strip() for stage in given["stages"].split(",") if stage.strip()]
-    if unknown := set(stages).difference(FOUR):
-        raise InputError(f"stages names {min(unknown)}, which is not one of {', '.join(FOUR)}.")
+    if unknown := set(stages).difference(_NODES):
+        raise InputError(f"stages names {min(unknown)}, which is not one of {', '.join(_NODES)}.")
     stages = stages or list(FOUR if _switch(given, "four_nodes") else ["pipeline"])
+    stages += ["landing"] * (_switch(given, "landing") and "landing" not in stages)
     return [stage for stage in stages if not (stage == "detector" and given["detections"])]
 
 
 def _topics(name: str, given: Mapping[str, str]) -> dict[str, str]:
     topics = {key: given[key] for key in (*_TOPICS, "detections") if given[key]}
+    if given["landing_target_topic"]:
+        topics["landing_target"] = given["landing_target_topic"]
     if name == "demo":
         topics = _TOPICS | {"image": "/camera/image/compressed"} | topics
     if name == "replay":

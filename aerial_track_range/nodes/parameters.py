@@ -19,7 +19,7 @@ _ROS_PARAMETERS = ("use_sim_time", "start_type_description_service", "qos_overri
 
 
 def declare_settings(node: Any, on_change: Callable[[Settings], None]) -> Settings:
-    """The node must have declared its overrides, so that a misspelt one can be named."""
+    """The node must let any name through, at start and later, so that a misspelt one is named."""
     given = {name: each.value for name, each in node.get_parameters_by_prefix("").items()}
     settings = Settings.from_mapping(
         {name: value for name, value in given.items() if not name.startswith(_ROS_PARAMETERS)}
@@ -33,7 +33,11 @@ def declare_settings(node: Any, on_change: Callable[[Settings], None]) -> Settin
 
     def change(parameters: list[Any]) -> SetParametersResult:
         nonlocal settings
-        changed = {each.name: each.value for each in parameters if each.name in RULES}
+        changed = {
+            each.name: each.value
+            for each in parameters
+            if not each.name.startswith(_ROS_PARAMETERS)
+        }
         try:
             settings = Settings.from_mapping(asdict(settings) | changed)
         except InputError as error:

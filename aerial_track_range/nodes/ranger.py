@@ -11,6 +11,7 @@ from vision_msgs.msg import Detection2DArray
 
 from aerial_track_range import msg
 from aerial_track_range.flags import Flag
+from aerial_track_range.frame import NS
 from aerial_track_range.nodes.box_messages import tracks_of
 from aerial_track_range.nodes.range_outputs import RangeOutputs
 from aerial_track_range.nodes.stage import QUEUE, Stage
@@ -32,6 +33,7 @@ class RangerNode(Stage):
     def __init__(self) -> None:
         super().__init__("ranger")
         self._ranger, self._unanswered = Ranger(self.settings), Unanswered()
+        self._last_ns = -1
         self._size, self._world_frame, self._locked = (1280, 720), "map", 0
         self._outputs, join = RangeOutputs(self, self._ranger), StampJoin(self._process, depth=60)
         kinds = {
@@ -67,6 +69,9 @@ class RangerNode(Stage):
         self._publish(tracks, state)
 
     def _publish(self, message: Any, state: TerrainState) -> None:
+        if 0 <= self._last_ns - stamp_ns(message) < NS:  # it has had a flagged result already
+            return
+        self._last_ns = stamp_ns(message)
         tracks = tracks_of(message) if message.detections else Tracks.none()
         ranged = self._ranger.range_tracks(stamp_ns(message), tracks, state, self._size)
         header = Header(stamp=message.header.stamp, frame_id=self._world_frame)

@@ -12,6 +12,7 @@ import rclpy
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from rclpy.signals import SignalHandlerOptions
 from rclpy.utilities import remove_ros_args
+from rosbags.typesys import Stores, get_typestore
 from rosgraph_msgs.msg import Clock
 
 from aerial_track_range.errors import InputError
@@ -61,6 +62,9 @@ class Player:
     def play(self, rate: float) -> None:
         with bag_reader(self._path) as reader:
             wanted = [each for each in reader.connections if each.topic in self._publishers]
+            # ROS 1 data are converted by ROS 2's definitions, or else by the bag's own.
+            store, own = get_typestore(Stores.ROS2_HUMBLE), reader.typestore.fielddefs
+            store.register({kind: own[kind] for kind in own if kind not in store.fielddefs})
             started, ticked_ns = time.monotonic(), 0
             for connection, recorded_ns, data in reader.messages(wanted):
                 due = started + (recorded_ns - reader.start_time) / NS / rate
@@ -70,7 +74,7 @@ class Player:
                     tick.clock.sec, tick.clock.nanosec = divmod(recorded_ns, NS)
                     self._clock.publish(tick)
                 if not reader.is2:
-                    data = bytes(reader.typestore.ros1_to_cdr(data, connection.msgtype))
+                    data = bytes(store.ros1_to_cdr(data, connection.msgtype))
                 self._publishers[connection.topic].publish(bytes(data))
 
 

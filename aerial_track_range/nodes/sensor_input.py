@@ -32,16 +32,18 @@ _WARNINGS = {
 
 
 class SensorInput:
-    def __init__(self, node: Stage) -> None:
+    """Unless they are `needed`, the sensors' silence is no fault."""
+
+    def __init__(self, node: Stage, needed: bool = True) -> None:
         self._node, settings = node, node.settings
         self._feed = feed = SensorFeed(settings, node.warn, live=True)
-        calibrated = settings.camera or settings.field_of_view_deg
+        calibrated = settings.camera or settings.field_of_view_deg or not needed
         topics = [
             (
                 "odom",
                 ["nav_msgs/Odometry", "geometry_msgs/PoseStamped"],
                 feed.on_odometry,
-                "always",
+                "always" if needed else "optional",
             ),
             ("imu", ["sensor_msgs/Imu"], feed.on_imu, "optional"),
             ("fix", ["sensor_msgs/NavSatFix"], feed.on_fix, "optional"),
@@ -57,8 +59,8 @@ class SensorInput:
             kinds = ["mavros_msgs/GimbalDeviceAttitudeStatus"]
             topics.append(("gimbal", kinds, feed.on_gimbal, "optional"))
         self._inputs = {
-            name: Input(node, name, kinds, on_message, _DEPTH, needed)
-            for name, kinds, on_message, needed in topics
+            name: Input(node, name, kinds, on_message, _DEPTH, need)
+            for name, kinds, on_message, need in topics
         }
         latched = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
         node.create_subscription(TFMessage, "/tf_static", feed.on_transforms, latched)

@@ -30,7 +30,11 @@ class Stage(Node):  # type: ignore[misc]
     """
 
     def __init__(self, name: str) -> None:
-        super().__init__(name, automatically_declare_parameters_from_overrides=True)
+        super().__init__(
+            name,
+            allow_undeclared_parameters=True,
+            automatically_declare_parameters_from_overrides=True,
+        )
         self.settings = declare_settings(self, self._change)
         self.worker: Worker | None = None
         self.busy, self.health = threading.Lock(), Health(self)

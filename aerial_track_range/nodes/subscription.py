@@ -105,7 +105,7 @@ class Input:
             for topic, kinds in self._node.get_topic_names_and_types()
             if set(kinds).intersection(self._kinds)
             and self._node.count_publishers(topic)
-            and "/overlay" not in topic
+            and "overlay" not in topic
         ]
         return "nothing publishes it" + f"; of its type there is {', '.join(others[:5])}" * bool(
             others

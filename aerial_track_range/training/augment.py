@@ -58,7 +58,7 @@ def overgrow(image: Image, boxes: Floats, rng: np.random.Generator) -> Floats:
 
 def recoloured(image: Image, rng: np.random.Generator) -> Image:
     """As another camera might have seen it, in other light and air."""
-    out: cv2.typing.MatLike = image
+    out: Floats = image
     if is_grey(image):
         if rng.random() < 0.2:  # by day the ground is the hotter, and some cameras show hot black
             out = cv2.bitwise_not(out)

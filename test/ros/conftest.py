@@ -17,6 +17,14 @@ def pytest_report_header():
 
 @pytest.fixture(scope="session")
 def flight(tmp_path_factory):
-    from ros_session import write_flight
+    from ros_session import film, write_flight
 
-    return write_flight(tmp_path_factory.mktemp("ros") / "flight", seconds=6.0)
+    return write_flight(tmp_path_factory.mktemp("ros") / "bag", film(6.0))
+
+
+@pytest.fixture
+def ros():
+    from ros_session import opened
+
+    with opened() as session:
+        yield session

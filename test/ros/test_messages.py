@@ -51,6 +51,21 @@ def test_the_message_names_every_flag():
             "214274120007f4a683866481336b70310268cfa107aebe9d594a6acf75bda968",
         ),
         (
+            "vision_msgs",
+            "Detection3DArray",
+            "793f5eab9595ac1c0da07873cc859db42eae51f0ee76056db8562515d830e018",
+        ),
+        (
+            "mavros_msgs",
+            "GimbalDeviceAttitudeStatus",
+            "9d9469b2a70c1003f972b22948b613abe66d0dbbc83d24d9fadd5b47a28b7cef",
+        ),
+        (
+            "mavros_msgs",
+            "LandingTarget",
+            "5990fb2fa6d4bcb74130fc0b7fd1ab10430553e72f8d8ffdd9bc2fbd46e11c72",
+        ),
+        (
             "tf2_msgs",
             "TFMessage",
             "e369d0f05a23ae52508854b66f6aa0437f3449d652e8cbf22d5abe85d020f087",

@@ -1,0 +1,1 @@
+"""Whether the ground under a descending camera is clear to land on."""

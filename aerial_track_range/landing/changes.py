@@ -1,0 +1,75 @@
+"""The three steps on each image: how the view moved, what moves in it, and what is new in it."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from aerial_track_range.arrays import Bools, Floats, Image
+from aerial_track_range.frame import NS
+from aerial_track_range.landing.anomaly import Anomalies, NormalGround
+from aerial_track_range.landing.motion import detail_of, moving_mask
+from aerial_track_range.landing.shift import view_motion
+
+_SIDE_PX = 320
+_DARK, _BLANK = 18.0, 0.9
+_LOST_NS = NS
+_HALF = np.array([[0.5, 0, -0.25], [0, 0.5, -0.25], [0, 0, 1]])
+
+
+@dataclass(frozen=True)
+class Changes:
+    """`trouble` is dark, blank or unmatched where the image could not be compared with the last
+    usable one; then there is nothing else. The maps cover the image at a lower resolution.
+
+    `now_from_before` is in the image's pixels. `forgot` says that the memory starts again.
+    """
+
+    trouble: str = ""
+    now_from_before: Floats | None = None
+    moving: Bools | None = None
+    anomalies: Anomalies | None = None
+    forgot: bool = False
+
+
+class ChangeFinder:
+    """After unusable images it goes on from the last usable one, if that still matches."""
+
+    def __init__(self) -> None:
+        self._before: tuple[int, Floats, Floats] | None = None
+        self._motion, self._ground = np.eye(3), NormalGround()
+
+    def update(self, stamp_ns: int, image: Image, objects: Floats) -> Changes:
+        """`objects` are boxes whose contents are not to be learned as ground."""
+        full = np.array(image.shape[1::-1])
+        size = (full * min(_SIDE_PX / full.max(), 1) / 2).round().astype(int).clip(1) * 2
+        small = cv2.resize(image, size.tolist(), interpolation=cv2.INTER_AREA)
+        grey: Floats = cv2.cvtColor(small, cv2.COLOR_BGR2GRAY).astype(np.float32)
+        detail = detail_of(grey)
+        if cv2.mean(grey)[0] < _DARK:
+            return Changes("dark")
+        if cv2.norm(detail, cv2.NORM_L1) < _BLANK * detail.size:
+            return Changes("blank")
+        before, motion = self._before, None
+        if before and before[1].shape == grey.shape:
+            motion = view_motion(before[1], grey, self._motion)
+        if before is None or motion is None:
+            forgot = before is None or not 0 < stamp_ns - before[0] < _LOST_NS
+            if forgot:
+                self._before, self._ground = (stamp_ns, grey, detail), NormalGround()
+            self._motion = np.eye(3)
+            return Changes("unmatched", forgot=forgot)
+        self._before, self._motion = (stamp_ns, grey, detail), motion
+        moving = moving_mask(before[2], detail, motion)
+        occupied = moving[::2, ::2] | moving[1::2, 1::2]
+        for x1, y1, x2, y2 in (objects * np.tile(size / full, 2) / 2).clip(0).astype(int):
+            occupied[y1 : y2 + 1, x1 : x2 + 1] = True
+        cells = cv2.resize(small, (size // 2).tolist(), interpolation=cv2.INTER_AREA)
+        anomalies = self._ground.update(
+            stamp_ns, cells.astype(np.float32), _HALF @ motion @ np.linalg.inv(_HALF), occupied
+        )
+        x, y = full / size
+        full_from_small = np.array([[x, 0, x / 2], [0, y, y / 2], [0, 0, 1]])
+        return Changes(
+            "", full_from_small @ motion @ np.linalg.inv(full_from_small), moving, anomalies
+        )

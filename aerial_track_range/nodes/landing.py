@@ -1,0 +1,122 @@
+"""image, camera_info, odom -> landing_zone, landing_overlay, landing_target"""
+
+import math
+import time
+from dataclasses import replace
+from importlib import util
+from typing import Any
+
+import numpy as np
+from std_srvs.srv import Trigger
+
+from aerial_track_range.errors import InputError
+from aerial_track_range.frame import NS, Frame
+from aerial_track_range.landing.verdict import STALE_NS
+from aerial_track_range.landing_watch import Landing, LandingWatch, PadPlace
+from aerial_track_range.msg import LandingZone
+from aerial_track_range.nodes.detector import LiveDetector
+from aerial_track_range.nodes.image_input import ImageInput
+from aerial_track_range.nodes.image_output import ImageOutput
+from aerial_track_range.nodes.make import make, message_type
+from aerial_track_range.nodes.sensor_input import SensorInput
+from aerial_track_range.nodes.stage import QUEUE, Stage
+from aerial_track_range.nodes.worker import Worker
+from aerial_track_range.nodes.world_messages import pose_message
+from aerial_track_range.outputs.landing import draw_landing
+from aerial_track_range.outputs.range_messages import triple
+from aerial_track_range.srv import SetPad
+
+_TARGET = "mavros_msgs/LandingTarget"
+# MAVLink's own numbers. The message's constant LOCAL_NED is wrong.
+_LOCAL_NED, _BODY_FRD, _VISION_FIDUCIAL, _VISION_OTHER = 1, 12, 2, 3
+_OLDEST_TARGET_NS = NS
+
+
+class LandingNode(Stage):
+    """While no images come, it says twice a second that the zone is unknown."""
+
+    def __init__(self) -> None:
+        super().__init__("landing")
+        self._watch, self._detector = (
+            LandingWatch(self.settings),
+            LiveDetector(self, "landing_detections"),
+        )
+        self._zone = self.create_publisher(LandingZone, "landing_zone", QUEUE)
+        self._overlay, self._target = ImageOutput(self, "landing_overlay"), None
+        if self.settings.landing_target != "none":
+            if not util.find_spec("mavros_msgs"):
+                raise InputError("The setting landing_target needs the package mavros_msgs.")
+            self._target = self.create_publisher(message_type(_TARGET), "landing_target", QUEUE)
+        self._images = ImageInput(self, self.offer)
+        self._sensors = SensorInput(self, needed=bool(self._target or self.settings.landing_zone_m))
+        self._frame: Frame | None = None
+        self._answered_at = 0.0
+        self.every(STALE_NS / NS / 2, self._watch_for_silence)
+        self.serve(SetPad, "set_pad", self._set_pad)
+        self.serve(Trigger, "reset_landing", lambda *_: self._watch.reset())
+        self.worker = Worker(self._process)
+
+    def _set_pad(self, request: Any, _: Any) -> None:
+        if self._frame is None:
+            raise InputError("No image has arrived yet, so there is nothing to point to.")
+        self._watch.pads.point(self._frame.image, np.array([request.u, request.v]))
+
+    def _watch_for_silence(self) -> None:
+        if time.monotonic() - self._answered_at > STALE_NS / NS:
+            message = _unknown_zone()
+            message.header.stamp, message.reasons = self.get_clock().now().to_msg(), ["stale"]
+            self._zone.publish(message)
+            self.health.values["zone"] = message.zone
+
+    def _process(self, image: Any) -> None:
+        if (frame := self._images.frame(image)) is None:
+            return
+        found = self._detector.of(image.header, frame)
+        frame = replace(frame, sensors=self._sensors.take(image.header, frame.stamp_ns, frame.size))
+        with self.busy:
+            if (landing := self._watch.process(frame, found)) is None:
+                return
+            self._frame, self._answered_at = frame, time.monotonic()
+        self._zone.publish(_zone_message(image.header, landing))
+        fresh = abs(self.get_clock().now().nanoseconds - frame.stamp_ns) < _OLDEST_TARGET_NS
+        if self._target and landing.target and fresh:
+            self._target.publish(self._target_message(image.header, landing.target))
+        self.health.processed(frame.stamp_ns)
+        self.health.values["zone"] = landing.verdict.zone
+        if self._overlay.wanted:
+            self._overlay.publish(image.header, draw_landing(landing))
+
+    def _target_message(self, header: Any, place: PadPlace) -> Any:
+        px4, header = self.settings.landing_target == "px4", self._sensors.world_header(header)
+        header.frame_id = header.frame_id if px4 else "base_link"
+        forward, left, up = place.in_body_m.tolist()
+        return make(
+            _TARGET,
+            header=header,
+            frame=_LOCAL_NED if px4 else _BODY_FRD,
+            angle=[math.atan2(-left, -up), math.atan2(-forward, -up)],
+            distance=math.hypot(forward, left, up),
+            pose=pose_message(place.position_m if px4 else place.in_body_m),
+            type=_VISION_FIDUCIAL if self.settings.pad_marker else _VISION_OTHER,
+        )
+
+
+def _unknown_zone() -> LandingZone:
+    numbers = ("shift_x_px", "shift_y_px", "moving_px", "anomaly", "slope_deg", "roughness_m")
+    unknown = dict.fromkeys((*numbers, "pad_x_px", "pad_y_px"), math.nan)
+    return LandingZone(zone="unknown", pad_in_body=triple(make, "Point", [math.nan] * 3), **unknown)
+
+
+def _zone_message(header: Any, landing: Landing) -> LandingZone:
+    message, verdict = _unknown_zone(), landing.verdict
+    message.header, message.zone, message.reasons = header, verdict.zone, list(verdict.reasons)
+    message.box = [] if landing.zone is None else landing.zone.tolist()
+    message.shift_x_px, message.shift_y_px = landing.shift_px.tolist()
+    message.moving_px, message.anomaly = float(verdict.moving_px), float(verdict.anomaly)
+    message.slope_deg, message.roughness_m = landing.relief.slope_deg, landing.relief.roughness_m
+    if pad := landing.pad:
+        message.pad_x_px, message.pad_y_px = (pad.pixel - np.divide(landing.frame.size, 2)).tolist()
+        message.pad_moving = [] if pad.moving is None else [pad.moving]
+    if landing.place:
+        message.pad_in_body = triple(make, "Point", landing.place.in_body_m.tolist())
+    return message
