@@ -2,6 +2,6 @@
 
 import pkgutil
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 # In a source checkout this folder would hide the `msg` package that colcon generates.
 __path__ = pkgutil.extend_path(__path__, __name__)

@@ -38,3 +38,8 @@ class Rows:
 
     def joined(self: _Rows, other: _Rows) -> _Rows:
         return self.of_all((self, other))
+
+
+def wrapped(angles: Floats, period: float) -> Floats:
+    """From 0 up to the period. NaN stays NaN, of which NumPy 1.21's `%` would warn."""
+    return angles - period * np.floor(angles / period)

@@ -160,7 +160,9 @@ def raw_images():
     yield "mono8", False, grey, cv2.merge([grey] * 3)
     yield "mono16", True, (7000 + 2 * grey.astype(int)).astype(">u2"), cv2.merge([grey] * 3)
     yield "bayer_rggb8", False, mosaic, colour
-    yield "yuv422", False, cv2.cvtColor(colour, cv2.COLOR_BGR2YUV_UYVY), colour
+    y, v, u = np.moveaxis(cv2.cvtColor(colour, cv2.COLOR_BGR2YCrCb).astype(float), 2, 0)
+    chroma = 128 + (np.where(np.arange(64) % 2, v, u) - 128) * 224 / 255
+    yield "yuv422", False, np.dstack([chroma, 16 + y * 219 / 255]).round().astype(np.uint8), colour
 
 
 @pytest.mark.parametrize(

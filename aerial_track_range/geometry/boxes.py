@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from aerial_track_range.arrays import Bools, Floats
+from aerial_track_range.arrays import Bools, Floats, wrapped
 
 
 def centres(boxes: Floats) -> Floats:
@@ -50,5 +50,5 @@ def around_turned(shapes: Floats, angles: Floats) -> tuple[Floats, Floats]:
     """
     turn, size = np.nan_to_num(angles)[:, None], shapes[:, 2:]
     extents = size * abs(np.cos(turn)) + size[:, ::-1] * abs(np.sin(turn))
-    long_sides = (angles + np.pi / 2 * (size[:, 1] > size[:, 0])) % np.pi
+    long_sides = wrapped(angles + np.pi / 2 * (size[:, 1] > size[:, 0]), np.pi)
     return from_centres(shapes[:, :2], extents), long_sides

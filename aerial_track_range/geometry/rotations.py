@@ -13,11 +13,13 @@ BODY_FROM_OPTICAL = np.array([[0.0, 0.0, 1.0], [-1.0, 0.0, 0.0], [0.0, -1.0, 0.0
 
 
 def exp(rotation_vectors: Floats) -> Floats:
+    if not rotation_vectors.size:  # which SciPy 1.8 refuses
+        return np.zeros((0, 3, 3))
     return Rotation.from_rotvec(rotation_vectors).as_matrix()
 
 
 def log(matrices: Floats) -> Floats:
-    return Rotation.from_matrix(matrices).as_rotvec()
+    return Rotation.from_matrix(matrices).as_rotvec() if matrices.size else np.zeros((0, 3))
 
 
 def from_quaternion(xyzw: Floats) -> Floats:

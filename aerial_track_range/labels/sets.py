@@ -29,6 +29,8 @@ class LabelledImage:
         corners = np.array([box for box, _ in labels], float).reshape(len(labels), 2, 2)
         if not np.isfinite(corners).all():
             raise InputError(f"A box of {path} has a corner that is not a number.")
+        if not all(name.strip() for _, name in labels):
+            raise InputError(f"A box of {path} has no class.")
         boxes = np.sort(corners, axis=1).reshape(-1, 4)
         return cls(path, boxes, np.array([our_name(name) for _, name in labels], str), checked)
 

@@ -8,7 +8,7 @@ import numpy as np
 from aerial_track_range.arrays import Bools, Floats, Image
 from aerial_track_range.frame import NS
 from aerial_track_range.landing.anomaly import Anomalies, NormalGround
-from aerial_track_range.landing.motion import detail_of, moving_mask
+from aerial_track_range.landing.motion import moving_mask
 from aerial_track_range.landing.shift import view_motion
 
 _SIDE_PX = 320
@@ -45,10 +45,10 @@ class ChangeFinder:
         size = (full * min(_SIDE_PX / full.max(), 1) / 2).round().astype(int).clip(1) * 2
         small = cv2.resize(image, size.tolist(), interpolation=cv2.INTER_AREA)
         grey: Floats = cv2.cvtColor(small, cv2.COLOR_BGR2GRAY).astype(np.float32)
-        detail = detail_of(grey)
+        smooth: Floats = cv2.GaussianBlur(grey, (3, 3), 0)
         if cv2.mean(grey)[0] < _DARK:
             return Changes("dark")
-        if cv2.norm(detail, cv2.NORM_L1) < _BLANK * detail.size:
+        if cv2.norm(smooth, cv2.blur(grey, (21, 21)), cv2.NORM_L1) < _BLANK * grey.size:
             return Changes("blank")
         before, motion = self._before, None
         if before and before[1].shape == grey.shape:
@@ -56,11 +56,11 @@ class ChangeFinder:
         if before is None or motion is None:
             forgot = before is None or not 0 < stamp_ns - before[0] < _LOST_NS
             if forgot:
-                self._before, self._ground = (stamp_ns, grey, detail), NormalGround()
+                self._before, self._ground = (stamp_ns, grey, smooth), NormalGround()
             self._motion = np.eye(3)
             return Changes("unmatched", forgot=forgot)
-        self._before, self._motion = (stamp_ns, grey, detail), motion
-        moving = moving_mask(before[2], detail, motion)
+        self._before, self._motion = (stamp_ns, grey, smooth), motion
+        moving = moving_mask(before[2], smooth, motion)
         occupied = moving[::2, ::2] | moving[1::2, 1::2]
         for x1, y1, x2, y2 in (objects * np.tile(size / full, 2) / 2).clip(0).astype(int):
             occupied[y1 : y2 + 1, x1 : x2 + 1] = True

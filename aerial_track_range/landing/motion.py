@@ -4,8 +4,9 @@ import cv2
 import numpy as np
 
 from aerial_track_range.arrays import Bools, Floats
+from aerial_track_range.landing.exposure import exposed_like
 
-_WINDOW, _SURROUND = (5, 5), (21, 21)
+_WINDOW, _SURROUND = (5, 5), (9, 9)
 _LEAST_FLOW_PX, _SIGMAS = 0.3, 6.0
 _LEAST_AREA_PX = 14
 _BORDER_PX = 4
@@ -24,18 +25,13 @@ def without_specks(mask: Bools, least_px: int) -> Bools:
     x, y, width, height = cv2.boundingRect(mask.view(np.uint8))
     if width:
         part = mask[y : y + height, x : x + width]
-        count, labels = cv2.connectedComponents(part.astype(np.uint8))
-        part[part] = (np.bincount(labels[part], minlength=count) >= least_px)[labels[part]]
+        labels = np.asarray(cv2.connectedComponents(part.astype(np.uint8))[1], np.int32)[part]
+        part[part] = np.bincount(labels)[labels] >= least_px
     return mask
 
 
-def detail_of(grey: Floats) -> Floats:
-    """Less the local mean, and smoothed: what is left does not change with exposure but in gain."""
-    return cv2.subtract(cv2.GaussianBlur(grey, (3, 3), 0), cv2.blur(grey, _SURROUND))
-
-
 def moving_mask(before: Floats, now: Floats, now_from_before: Floats) -> Bools:
-    """Both are `detail_of` an image. The flow is Lucas and Kanade's, at every pixel."""
+    """Both are slightly blurred grey images. The flow is Lucas and Kanade's, at every pixel."""
     size = now.shape[::-1]
     warped: Floats = cv2.warpPerspective(before, now_from_before, size)
     seen = np.zeros(now.shape, np.uint8)
@@ -44,18 +40,18 @@ def moving_mask(before: Floats, now: Floats, now_from_before: Floats) -> Bools:
     )
     outline = cv2.perspectiveTransform(corners[None] + np.divide(size, 2), now_from_before)
     cv2.fillConvexPoly(seen, outline.round().astype(np.int32), (1,))
-    gain = cv2.norm(now, cv2.NORM_L1, seen) / max(cv2.norm(warped, cv2.NORM_L1, seen), 1e-6)
-    change = cv2.scaleAdd(warped, -gain, now)
-    x, y = (
-        cv2.Sobel(now - change / 2, -1, *order, ksize=1, scale=0.5) for order in ((1, 0), (0, 1))
-    )
+    change = now - exposed_like(warped[..., None], now[..., None], seen.view(bool))[..., 0]
+    change *= seen
+    between = cv2.scaleAdd(change, -0.5, now)
+    change -= cv2.blur(change, _SURROUND)  # what the exposure's fit left
+    x, y = (cv2.Sobel(between, -1, *order, ksize=1, scale=0.5) for order in ((1, 0), (0, 1)))
     xx, xy, yy, xt, yt = (
         cv2.blur(a * b, _WINDOW) for a, b in ((x, x), (x, y), (y, y), (x, change), (y, change))
     )
-    # Without this, noise would read as flow wherever there is little texture.
-    damping = 3 * robust_spread(change)[1] ** 2 + 1
-    xx += damping
-    yy += damping
+    # Without this, noise would read as flow where there is little texture, and so would the
+    # ringing beside a sharp edge.
+    damping = 3 * robust_spread(change)[1] ** 2 + 1 + 0.03 * cv2.dilate(xx + yy, np.ones(_WINDOW))
+    xx, yy = xx + damping, yy + damping
     flow_px = cv2.magnitude(yy * xt - xy * yt, xx * yt - xy * xt) / (xx * yy - xy * xy)
     median, sigma = robust_spread(flow_px)
     moving = (flow_px > max(_LEAST_FLOW_PX, median + _SIGMAS * sigma)) & seen.view(bool)

@@ -36,6 +36,10 @@ class PadFinder:
     """A pad that the user points to takes the place of a marker."""
 
     def __init__(self, settings: Settings) -> None:
+        if settings.pad_marker and not hasattr(cv2, "aruco"):
+            raise InputError(
+                "pad_marker needs OpenCV 4.7, or an older one with its contrib modules."
+            )
         self._settings = settings
         self._patch: Patch | None = None
         self._box = np.zeros(4)

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from aerial_track_range.arrays import wrapped
 from aerial_track_range.flags import Flag, flag_names
 from aerial_track_range.frame import NS
 from aerial_track_range.outputs.cells import CsvFile, numbers, text
@@ -67,7 +68,7 @@ class TracksTable(CsvFile):
             *_track_columns(tracks),
             *_range_columns(objects.ranges),
             *numbers(objects.speed_mps, 2),
-            *numbers(objects.heading_deg.round(1) % 360, 1),
+            *numbers(wrapped(objects.heading_deg.round(1), 360), 1),
             objects.proximity.tolist(),
             text([result.frame.name]) * count,
             *_closing_columns(objects.ranges, result),

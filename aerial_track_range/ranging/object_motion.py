@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from aerial_track_range.arrays import Floats
+from aerial_track_range.arrays import Floats, wrapped
 from aerial_track_range.geometry.rotations import unit
 from aerial_track_range.ranging.cue import Cue
 from aerial_track_range.ranging.known_size import BOX_JITTER, Sightings
@@ -60,7 +60,7 @@ class ObjectMotion:
         velocity[rows], speed_sigma[rows] = motion.velocity_mps, motion.speed_sigma_mps
         velocity[speed_sigma > _WORST_SPEED_SIGMA_MPS] = np.nan
         east, north, _ = velocity.T
-        heading_deg = np.degrees(np.arctan2(east, north)) % 360
+        heading_deg = wrapped(np.degrees(np.arctan2(east, north)), 360)
         return (
             position_m,
             velocity,

@@ -5,7 +5,7 @@ from typing import cast
 
 import numpy as np
 
-from aerial_track_range.arrays import Floats
+from aerial_track_range.arrays import Floats, wrapped
 from aerial_track_range.classes import our_name
 from aerial_track_range.detection.detections import MOST_BOXES, Detections
 from aerial_track_range.errors import InputError
@@ -37,7 +37,7 @@ class GivenDetections:
             if "angle_deg" in table.columns
             else np.zeros(0)
         )
-        self._found = Detections(boxes, scores, classes, np.radians(angles) % np.pi)
+        self._found = Detections(boxes, scores, classes, wrapped(np.radians(angles), np.pi))
         self._usable = (scores >= min_score) & (box_math.areas(boxes) > 0)
         self._by_number = rows_by_key(table.frames())
         self._by_name = (

@@ -61,6 +61,6 @@ class Paint:
         return (sharp + (soft - sharp) * (level - finer) - 128) / 170
 
 
-def _sample(texture: cv2.typing.MatLike, column: Floats, row: Floats) -> Floats:
+def _sample(texture: Floats, column: Floats, row: Floats) -> Floats:
     found = cv2.remap(texture, column, row, cv2.INTER_LINEAR, borderMode=cv2.BORDER_WRAP)
     return np.asarray(found, np.float32)

@@ -56,7 +56,7 @@ class Renderer:
         """Trace a coarse grid and interpolate, then trace every pixel near a skyline."""
         height, width = directions.shape[:2]
 
-        def enlarged(grid: cv2.typing.MatLike, method: int) -> Floats:
+        def enlarged(grid: Floats, method: int) -> Floats:
             large = cv2.resize(grid, None, fx=_COARSE_PX, fy=_COARSE_PX, interpolation=method)
             return large[_COARSE_PX:, _COARSE_PX:][:height, :width]
 

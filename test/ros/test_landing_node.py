@@ -42,7 +42,7 @@ def test_a_pad_2_m_ahead_and_1_m_left_at_heading_90(ros, tmp_path):
         [replace(s, image=j.ravel()) for s, j in zip(footage.shots, noisy, strict=True)]
     )
     (tmp_path / "p.yaml").write_text(
-        "/**:\n  ros__parameters:\n    landing_zone_px: [100, 10, 540, 300]\n    classes: [person]\n"
+        "/**: {ros__parameters: {landing_zone_px: [100, 10, 540, 300], classes: [person]}}"
     )
     given = {"stages": "landing", "params_file": tmp_path / "p.yaml", "preset": "realtime"}
     given |= {"pad_marker": "aruco_4x4", "pad_marker_m": MARKER_M}
