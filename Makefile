@@ -18,10 +18,10 @@ lint: .venv/installed-dev
 test-core: .venv/installed-dev
 	$(BIN)/pytest $(CORE)
 
-# The nodes, and the core again on the NumPy 1 and OpenCV 4 that ROS 2 installs.
+# The nodes, and the core less its longest tests on the NumPy 1 and OpenCV 4 that ROS 2 installs.
 test-ros:
 	scripts/with-ros scripts/on-loopback pytest test/ros
-	scripts/with-ros pytest $(CORE) --ignore test/test_install.py
+	scripts/with-ros pytest $(CORE) $(addprefix --ignore test/test_,install.py accuracy.py real_data.py)
 
 .venv/installed: setup.cfg
 	$(PYTHON) -m venv .venv

@@ -73,11 +73,22 @@ def test_parked_cars_are_placed_even_where_the_logged_yaw_is_wrong(tmp_path, com
 def test_the_bundled_detector_keeps_its_scores(command, real_data):
     found = json.loads(command("evaluate", real_data / "detection" / "val", "--json").stdout)
     floors = {
-        "visdrone": (0.45, 0.77),
-        "hit_uav": (0.6, 0.62),
-        "manipal": (0.39, None),
-        "minsk": (None, 0.88),
+        "visdrone": {"person": 0.52, "vehicle": 0.85},
+        "hit_uav": {"person": 0.73, "vehicle": 0.8},
+        "manipal": {"person": 0.53},
+        "minsk": {"vehicle": 0.89},
     }
-    for name, (person, vehicle) in floors.items():
-        assert person is None or found[name]["person"] > person
-        assert vehicle is None or found[name]["vehicle"] > vehicle
+    for name, groups in floors.items():
+        for group, floor in groups.items():
+            assert found[name][group]["ap50"] > floor
+    assert found["visdrone"]["person 16-32 px"]["recall"] > 0.4
+
+
+def test_the_lock_stays_on_one_of_a_group(tmp_path, command, real_data):
+    clip, truth = real_data / "video" / "group2_2.mp4", read_rows(real_data / "video" / "group2_2.csv")
+    command("run", clip, "--out", tmp_path, "--no-video", "--lock", "1,616,315,647,376")
+    locks = read_rows(tmp_path / "lock.csv")
+    locks = [locks[int(row["frame"]) - 1] for row in truth]
+    locked = np.array([row["state"] == "locked" for row in locks])
+    assert locked.mean() > 0.9
+    assert overlap(boxes_of(locks), boxes_of(truth))[locked].min() > 0.1

@@ -20,7 +20,7 @@ from aerial_track_range.onnx_model import GPU_PROVIDERS, OnnxModel, providers
 from aerial_track_range.settings import Settings
 
 BUNDLED_MODEL = Path(__file__).with_name("aerial.onnx")
-USUAL_SCORE = 0.3
+USUAL_SCORE = 0.25
 """The least score of a box that is worth showing when no tracker will weigh it."""
 
 

@@ -17,7 +17,7 @@ from aerial_track_range.settings import Settings
 FORMAT = "2"
 SIDE_PX = {"accurate": 1280, "realtime": 832}
 _TILE_SCALE = {"accurate": 0.6, "realtime": 0.0}
-_MOST_ENLARGED = 1.5
+_MOST_ENLARGED = 1.25
 _SIZE_MULTIPLE_PX = 32
 PADDING_GREY = (114, 114, 114)
 # The network knows objects up to about 200 px. Larger ones are sought in a coarse copy.
@@ -45,7 +45,7 @@ class OwnNetwork:
         scale = network_scale(max(size), self._side_px)
         fine = (
             np.asarray(cv2.resize(image, None, fx=scale, fy=scale), np.uint8)
-            if scale > 1
+            if scale > 1 and min(size) > 1
             else shrunk(image, self._side_px)
         )
         fine_size = np.array(fine.shape[1::-1])

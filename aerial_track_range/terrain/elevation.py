@@ -24,7 +24,7 @@ class ElevationModel:
         try:
             with self._rasterio.open(path) as source:
                 placed = source.crs is not None
-        except self._rasterio.errors.RasterioError as error:
+        except (self._rasterio.errors.RasterioError, OSError) as error:
             raise InputError(f"{path} cannot be read as an elevation model: {error}") from error
         if not placed:
             raise InputError(f"The elevation model {path} names no coordinate system.")
