@@ -77,7 +77,7 @@ def times(photo):
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("photos", type=Path)
 parser.add_argument("--peer", action="store_true")
-parser.add_argument("--first-seed", type=int, default=100, help="lower ones were developed on")
+parser.add_argument("--first-seed", type=int, default=200, help="lower ones were developed on")
 given = parser.parse_args()
 cv2.setNumThreads(1)
 if given.peer:

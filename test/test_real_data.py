@@ -85,7 +85,10 @@ def test_the_bundled_detector_keeps_its_scores(command, real_data):
 
 
 def test_the_lock_stays_on_one_of_a_group(tmp_path, command, real_data):
-    clip, truth = real_data / "video" / "group2_2.mp4", read_rows(real_data / "video" / "group2_2.csv")
+    clip, truth = (
+        real_data / "video" / "group2_2.mp4",
+        read_rows(real_data / "video" / "group2_2.csv"),
+    )
     command("run", clip, "--out", tmp_path, "--no-video", "--lock", "1,616,315,647,376")
     locks = read_rows(tmp_path / "lock.csv")
     locks = [locks[int(row["frame"]) - 1] for row in truth]

@@ -15,7 +15,8 @@ from aerial_track_range.onnx_model import OnnxModel
 from aerial_track_range.settings import Settings
 
 FORMAT = "2"
-SIDE_PX = {"accurate": 1280, "realtime": 832}
+# At 796, a 16:9 image has 448 rows, and needs no padding below.
+SIDE_PX = {"accurate": 1280, "realtime": 796}
 _TILE_SCALE = {"accurate": 0.6, "realtime": 0.0}
 _MOST_ENLARGED = 1.25
 _SIZE_MULTIPLE_PX = 32

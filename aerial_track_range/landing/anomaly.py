@@ -18,8 +18,8 @@ from aerial_track_range.landing.motion import robust_spread, without_specks
 _VIEWS = 2
 _RENEW_NS, _RENEW_ZOOM, _RENEW_UNSEEN = NS // 2, 1.08, 0.04
 # In grey levels, and in patches by which a view may be out of place.
-_LEAST_DIFFERENCE, _SLIP = 11.0, 0.25
-_SIGMAS, _LEAST_AREA = 7.0, 4
+_LEAST_DIFFERENCE, _SLIP = 12.0, 0.25
+_SIGMAS, _LEAST_AREA = 7.0, 7
 _RARITY = 0.11
 _BLURS = (1.0, 2.2, 4.5)
 _NEIGHBOURS, _MARGIN = np.ones((3, 3), np.uint8), np.ones((5, 5), np.uint8)

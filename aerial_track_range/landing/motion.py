@@ -8,7 +8,7 @@ from aerial_track_range.landing.exposure import exposed_like
 
 _WINDOW, _SURROUND = (5, 5), (9, 9)
 _LEAST_FLOW_PX, _SIGMAS = 0.3, 6.0
-_LEAST_AREA_PX = 14
+_LEAST_AREA_PX = 30
 _BORDER_PX = 4
 
 

@@ -26,5 +26,7 @@ def flight(tmp_path_factory):
 def ros():
     from ros_session import opened
 
+    # A new domain, clear of the shared memory that the last test's killed processes left.
+    os.environ["ROS_DOMAIN_ID"] = str(60 + (int(os.environ["ROS_DOMAIN_ID"]) - 59) % 40)
     with opened() as session:
         yield session

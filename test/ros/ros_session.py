@@ -189,10 +189,12 @@ class Session:
             rclpy.spin_once(self.node, timeout_sec=0.02)
         return result
 
-    def next(self, topic, condition=bool):
+    def next(self, topic, condition=bool, patience_s=30):
         """The first message from now on that meets the condition."""
         start = len(self.heard[topic])
-        return self.until(lambda: next(filter(condition, self.heard[topic][start:]), None))
+        return self.until(
+            lambda: next(filter(condition, self.heard[topic][start:]), None), patience_s
+        )
 
     def call(self, kind, name, **fields):
         client = self.node.create_client(kind, name)
