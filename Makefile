@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 CORE := --ignore test/ros --numprocesses 2 --dist loadfile
+LONGEST := install.py accuracy.py real_data.py command_line.py navigation_faults.py
 
 .PHONY: demo test lint test-core test-ros
 
@@ -21,7 +22,7 @@ test-core: .venv/installed-dev
 # The nodes, and the core less its longest tests on the NumPy 1 and OpenCV 4 that ROS 2 installs.
 test-ros:
 	scripts/with-ros scripts/on-loopback pytest test/ros
-	scripts/with-ros pytest $(CORE) $(addprefix --ignore test/test_,install.py accuracy.py real_data.py)
+	scripts/with-ros pytest $(CORE) $(addprefix --ignore test/test_,$(LONGEST))
 
 .venv/installed: setup.cfg
 	$(PYTHON) -m venv .venv

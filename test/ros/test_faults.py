@@ -74,7 +74,7 @@ def test_a_slow_detector_drops_frames_and_counts_them(ros, tmp_path):
 
 
 def test_each_node_may_die_and_odometry_may_pause(ros, tmp_path):
-    flight = write_flight(tmp_path / "bag", film(14.0, 640, 5.0, objects=50, speed_mps=5.0))
+    flight = write_flight(tmp_path / "bag", film(32.0, 640, 5.0, objects=90, speed_mps=5.0))
     ros.listen("tracked_ranges", "/diagnostics")
     ros.start(planned(four_nodes=True))
     flight, heard = ros.fly(flight, "--endless", subscribers=2), ros.heard["tracked_ranges"]
@@ -107,7 +107,10 @@ def test_each_node_may_die_and_odometry_may_pause(ros, tmp_path):
     ros.toggle(ODOMETRY)
     ros.next("tracked_ranges", ranging)
     ros.finish(None)
-    trusted = [(r, t) for r, t in flight.against_truth(heard, 0) if t and t.reliable]
+    # On a slow machine the flight turns back, at once and with its clock offset mirrored, as no
+    # aircraft can. So only the way out is scored.
+    outward = [m for m in heard if stamp_ns(m) - flight.first_ns - flight.shift_ns < 31e9]
+    trusted = [(r, t) for r, t in flight.against_truth(outward, 0) if t and t.reliable]
     assert len(trusted) > 30
     assert (
         np.mean([abs(track.range_m / real.range_m[0] - 1) > 0.1 for real, track in trusted]) < 0.01
