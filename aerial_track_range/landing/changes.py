@@ -10,6 +10,7 @@ from aerial_track_range.frame import NS
 from aerial_track_range.landing.anomaly import Anomalies, NormalGround
 from aerial_track_range.landing.motion import moving_mask
 from aerial_track_range.landing.shift import view_motion
+from aerial_track_range.motion.features import WorkingScale
 
 _SIDE_PX = 320
 _DARK, _BLANK = 18.0, 0.9
@@ -43,7 +44,7 @@ class ChangeFinder:
         """`objects` are boxes whose contents are not to be learned as ground."""
         full = np.array(image.shape[1::-1])
         size = (full * min(_SIDE_PX / full.max(), 1) / 2).round().astype(int).clip(1) * 2
-        small = cv2.resize(image, size.tolist(), interpolation=cv2.INTER_AREA)
+        small: Floats = cv2.resize(image, size.tolist(), interpolation=cv2.INTER_AREA)
         grey: Floats = cv2.cvtColor(small, cv2.COLOR_BGR2GRAY).astype(np.float32)
         smooth: Floats = cv2.GaussianBlur(grey, (3, 3), 0)
         if cv2.mean(grey)[0] < _DARK:
@@ -68,8 +69,4 @@ class ChangeFinder:
         anomalies = self._ground.update(
             stamp_ns, cells.astype(np.float32), _HALF @ motion @ np.linalg.inv(_HALF), occupied
         )
-        x, y = full / size
-        full_from_small = np.array([[x, 0, x / 2], [0, y, y / 2], [0, 0, 1]])
-        return Changes(
-            "", full_from_small @ motion @ np.linalg.inv(full_from_small), moving, anomalies
-        )
+        return Changes("", WorkingScale(image, small).in_full(motion), moving, anomalies)

@@ -48,9 +48,13 @@ class WorkingScale:
         x, y = full.shape[1] / small.shape[1], full.shape[0] / small.shape[0]
         self._full_from_small = np.array([[x, 0, x / 2], [0, y, y / 2], [0, 0, 1]])
 
+    def in_full(self, now_from_before: Floats) -> Floats:
+        """A homography of the copy, as one of the full image."""
+        return self._full_from_small @ now_from_before @ np.linalg.inv(self._full_from_small)
+
     def features(self, ids: Ints, points: Floats, now_from_before: Floats | None) -> Features:
         up = self._full_from_small
-        motion = None if now_from_before is None else up @ now_from_before @ np.linalg.inv(up)
+        motion = None if now_from_before is None else self.in_full(now_from_before)
         return Features(ids, warp(up, points), float(up[0, 0]), motion)
 
     def ground_mask(self, boxes: Floats) -> Image:
