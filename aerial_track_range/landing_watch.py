@@ -65,8 +65,8 @@ class LandingWatch:
         """None for a frame that came out of order. `pad_at` points to the pad in this frame."""
         if (result := self._pipeline.process(frame, found)) is None:
             return None
-        if frame.stamp_ns < self._last_ns:
-            self.reset()
+        if frame.stamp_ns < self._last_ns:  # the judge stays, since what blocked the zone may too
+            self._changes, self.pads = ChangeFinder(), PadFinder(self.settings)
         self._last_ns, tracks = frame.stamp_ns, result.objects.tracks
         with self.stopwatch("landing"):
             changes = self._changes.update(frame.stamp_ns, frame.image, tracks.boxes)

@@ -119,6 +119,15 @@ def test_a_gap_is_stale_and_a_block_is_not_forgotten_with_the_ground():
     assert results[-1].verdict.reasons == ("ground_forgotten",)
 
 
+def test_a_clock_that_jumps_back_does_not_clear_a_blocked_zone():
+    frames = frames_of(shots(walker=True))
+    blocked = zones(watched(frames)).index("blocked")
+    later = [replace(each, stamp_ns=each.stamp_ns + 10 * NS) for each in frames[: blocked + 1]]
+    again = [replace(each, stamp_ns=each.stamp_ns + 1) for each in frames_of(shots())[:30]]
+    assert "clear" in zones(watched(again))
+    assert "clear" not in zones(watched(later + again))[blocked:]
+
+
 def test_a_detected_person_blocks_only_the_zone_that_they_are_in():
     frames = [replace(shots()[0].frame, stamp_ns=n * NS // 30) for n in range(4)]
     person = Detections(np.array([[300.0, 150, 315, 180]]), np.array([0.8]), np.array(["person"]))

@@ -98,7 +98,7 @@ class Judge:
             return ["warm_up"]
         if changes.trouble:
             return [changes.trouble]
-        return ["stale"] * (gap or now_ns - self._changed_ns > STALE_NS)
+        return ["stale"] * (gap or abs(now_ns - self._changed_ns) > STALE_NS)
 
 
 def _within(cells: Floats, zone: Floats, size: tuple[int, int]) -> Floats:
