@@ -22,6 +22,7 @@ class Flag(enum.IntFlag):
     WIDE_INTERVAL = 1 << 14
     LATE = 1 << 15
     NOT_IN_VIEW = 1 << 16
+    NO_ATTITUDE = 1 << 17
 
 
 NONE = Flag(0)

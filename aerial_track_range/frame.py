@@ -1,10 +1,11 @@
 """What goes into the pipeline: an image, and what the other sensors have said since the last."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 from aerial_track_range.arrays import Floats, Image
 from aerial_track_range.geometry.camera import Camera
+from aerial_track_range.geometry.grades import Grade
 
 NS = 1_000_000_000
 LOOKAHEAD_NS = NS // 4
@@ -54,11 +55,19 @@ class Fix:
     datum: str = "WGS 84 ellipsoid"
 
     @property
+    def geodetic(self) -> tuple[float, float, float]:
+        return self.latitude_deg, self.longitude_deg, self.altitude_m
+
+    @property
     def plausible(self) -> bool:
-        """False for unscaled integers, NaN, and the 0, 0 of a receiver without a fix."""
-        latitude, longitude = abs(self.latitude_deg), abs(self.longitude_deg)
-        placed = latitude <= 90 and longitude <= 180 and latitude + longitude > 1e-6
-        return placed and abs(self.altitude_m) < 1e5
+        return bool(plausible(*self.geodetic))
+
+
+def plausible(latitude_deg: Any, longitude_deg: Any, altitude_m: Any) -> Any:
+    """False for unscaled integers, NaN, and the 0, 0 of a receiver without a fix. Takes arrays."""
+    latitude, longitude = abs(latitude_deg), abs(longitude_deg)
+    placed = (latitude <= 90) & (longitude <= 180) & (latitude + longitude > 1e-6)
+    return placed & (abs(altitude_m) < 1e5)
 
 
 @dataclass(frozen=True)
@@ -82,13 +91,27 @@ class Mount:
 
 
 @dataclass(frozen=True)
+class Look:
+    """Where the camera points in this frame, to a few degrees."""
+
+    world_from_camera: Floats
+
+
+@dataclass(frozen=True)
 class Sensors:
-    """`camera` is for the image's own size. `readings` are new since the last frame."""
+    """`camera` is for the image's own size. `readings` are new since the last frame.
+
+    A `grade` replaces the one in the settings. With `position_only`, the attitude is to come from
+    the images, and a `look` serves until it does.
+    """
 
     camera: Camera | None = None
     mount: Mount | None = None
     readings: tuple[Reading, ...] = ()
     world_frame: str = "map"
+    grade: Grade | None = None
+    position_only: bool = False
+    look: Look | None = None
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,16 @@ from numpy.typing import NDArray
 from aerial_track_range.arrays import Floats, Image
 from aerial_track_range.errors import InputError
 
+MOST_PIXELS, LONGEST_SIDE_PX = 150_000_000, 20_000
+
+
+def require_size(size: tuple[int, int], source: object) -> None:
+    if size[0] * size[1] > MOST_PIXELS or max(size) > LONGEST_SIDE_PX:
+        raise InputError(
+            f"{source} is {size[0]}x{size[1]}. The limit is {MOST_PIXELS // 10**6} megapixels, "
+            f"and {LONGEST_SIDE_PX} pixels a side."
+        )
+
 
 def shrunk(image: Image, longest_px: int) -> Image:
     """The image with no side longer than `longest_px`; a smaller one is returned as it is."""

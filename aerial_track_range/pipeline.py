@@ -31,7 +31,8 @@ _NO_PIXELS = np.zeros((0, 2))
 
 @dataclass(frozen=True)
 class Result:
-    """`points` has a row for each pixel asked for in this frame, and is None if none ever is."""
+    """`points` has a row for each pixel asked for in this frame, and is None if none ever is.
+    `untracked` are the detections that no track with an id took."""
 
     frame: Frame
     features: Features
@@ -39,6 +40,7 @@ class Result:
     terrain: TerrainState
     points: Ranges | None
     lock: LockStatus = field(default_factory=LockStatus)
+    untracked: Detections = field(default_factory=Detections.none)
 
 
 class _Chain:
@@ -97,7 +99,8 @@ class Pipeline(_Chain):
         result = self._range(frame, features, tracks, terrain)
         ranges = result.objects.ranges
         self.follower.hear(tracks.ids[ranges.reliable], ranges.position_m[ranges.reliable], terrain)
-        return replace(result, lock=self.follower.lock.status)
+        untracked = found[self.follower.tracker.owners(len(found)) == 0]
+        return replace(result, lock=self.follower.lock.status, untracked=untracked)
 
     def run(self, frames: Iterable[tuple[Frame, Detections]]) -> Iterator[Result]:
         return filter(None, (self.process(*each) for each in frames))
@@ -112,7 +115,7 @@ class PhotoPipeline(_Chain):
         self._tracker, self._survey = Tracker(settings, photos=True), PhotoSurvey(settings)
 
     def run(self, frames: Iterable[tuple[Frame, Detections]]) -> Iterator[Result]:
-        waiting: deque[tuple[Frame, Features, Tracks]] = deque()
+        waiting: deque[tuple[Frame, Features, Tracks, Detections]] = deque()
         recent: deque[int] = deque(maxlen=2 * NEIGHBOURS_EACH_SIDE + 1)
         for frame, found in frames:
             pose = tagged_pose(frame.sensors)
@@ -125,7 +128,8 @@ class PhotoPipeline(_Chain):
                 tracks = self._tracker.update(
                     frame.stamp_ns, found, features.now_from_before, frame.size
                 )
-            waiting.append((frame, features, oriented(tracks, frame.image)))
+            untracked = found[self._tracker.owners(len(found)) == 0]
+            waiting.append((frame, features, oriented(tracks, frame.image), untracked))
             if self._pixels is not None:
                 recent.append(frame.stamp_ns)
                 self._points.keep_only(set(recent))
@@ -135,7 +139,9 @@ class PhotoPipeline(_Chain):
         for last in waiting:
             yield self._finish(*last)
 
-    def _finish(self, frame: Frame, features: Features, tracks: Tracks) -> Result:
+    def _finish(
+        self, frame: Frame, features: Features, tracks: Tracks, untracked: Detections
+    ) -> Result:
         with self.stopwatch("terrain"):
             terrain = self._survey.state(frame.number)
-        return self._range(frame, features, tracks, terrain)
+        return replace(self._range(frame, features, tracks, terrain), untracked=untracked)

@@ -127,13 +127,20 @@ class Settings:
     )
 
     camera: str = _setting(
-        "", str, "A ROS calibration file, used in place of camera_info or photo tags."
+        "", str, "A ROS, Kalibr or OpenCV calibration, used in place of camera_info or photo tags."
     )
     field_of_view_deg: float | None = _setting(
         None,
         float,
         "Across the image's width, for a camera without a calibration. Its ranges are less sure.",
         span=(1, 150),
+    )
+    look_deg: tuple[float, ...] = _setting(
+        (),
+        float,
+        "Tilt below the horizon and heading of the camera in a video's first frame. It is needed "
+        "only where the telemetry has no angles and the aircraft does not travel.",
+        span=(-360, 360),
     )
     mount_down_deg: float | None = _setting(
         None,
@@ -235,6 +242,8 @@ class Settings:
                 raise InputError(f"The setting {name} must be 0 or at least 64.")
         if len(self.mount_offset_m) != 3:
             raise InputError("The setting mount_offset_m needs three numbers: forward, left, up.")
+        if len(self.look_deg) not in (0, 2):
+            raise InputError("The setting look_deg needs two numbers: tilt down, and heading.")
         zone = self.landing_zone_px
         if zone and (len(zone) != 4 or zone[0] >= zone[2] or zone[1] >= zone[3]):
             raise InputError(

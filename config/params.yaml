@@ -69,12 +69,16 @@
     # Ground features to follow; 0 follows the preset. From 0 to 5000.
     features: 0
 
-    # A ROS calibration file, used in place of camera_info or photo tags.
+    # A ROS, Kalibr or OpenCV calibration, used in place of camera_info or photo tags.
     camera: ""
 
     # Across the image's width, for a camera without a calibration. Its ranges are less sure. From
     # 1 to 150.
     # field_of_view_deg: 70.0
+
+    # Tilt below the horizon and heading of the camera in a video's first frame. It is needed only
+    # where the telemetry has no angles and the aircraft does not travel. From -360 to 360.
+    look_deg: []
 
     # Tilt of a fixed camera below the nose; 90 is straight down. Unset, the mount comes from TF
     # or a gimbal. From -90 to 180.

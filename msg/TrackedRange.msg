@@ -18,6 +18,7 @@ uint32 CUT_OFF=8192               # the box touches the image's edge
 uint32 WIDE_INTERVAL=16384        # an error over 10% is too likely
 uint32 LATE=32768                 # another node's result did not arrive in time
 uint32 NOT_IN_VIEW=65536          # the pixel asked about is in no image
+uint32 NO_ATTITUDE=131072         # the images have not shown yet where the camera points
 
 uint32 id
 string class_id

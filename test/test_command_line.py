@@ -150,9 +150,7 @@ def test_points_are_answered_in_the_order_asked_and_names_stay_text(tmp_path, co
 def test_a_video_without_telemetry_is_tracked_and_says_why_it_has_no_ranges(
     tmp_path, command, video
 ):
-    assert (
-        "no position and attitude" in command("run", video, "--out", tmp_path, "--no-video").stdout
-    )
+    assert "--telemetry" in command("run", video, "--out", tmp_path, "--no-video").stdout
     rows = read_rows(tmp_path / "tracks.csv")
     assert len(rows) > 150
     assert all(

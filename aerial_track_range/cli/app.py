@@ -1,12 +1,15 @@
 """Puts the commands together, and turns a refusal into one message and exit status 2."""
 
 import logging
+import signal
 import sys
 
 import typer
 
+from aerial_track_range.cli.batch import batch_command
 from aerial_track_range.cli.detect import detect_command
 from aerial_track_range.cli.evaluate import calibrate_command, evaluate_command
+from aerial_track_range.cli.inspect import inspect_command
 from aerial_track_range.cli.landing import landing_command
 from aerial_track_range.cli.run import run_command
 from aerial_track_range.cli.simulate import demo_command, simulate_command
@@ -22,6 +25,8 @@ app = typer.Typer(
 )
 for command in (
     run_command,
+    inspect_command,
+    batch_command,
     detect_command,
     track_command,
     landing_command,
@@ -37,6 +42,7 @@ for command in (
 
 def main() -> None:
     logging.basicConfig(format="%(message)s")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # closes the files, as Ctrl-C does
     try:
         app(prog_name="aerial-track-range")
     except (InputError, OSError) as error:

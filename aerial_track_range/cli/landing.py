@@ -7,7 +7,6 @@ import typer
 
 from aerial_track_range.cli import options
 from aerial_track_range.cli.console import progress
-from aerial_track_range.cli.options import setting_option
 from aerial_track_range.errors import InputError
 from aerial_track_range.jobs.job import Job
 from aerial_track_range.jobs.landing import landing
@@ -26,7 +25,9 @@ def landing_command(
     marker: Annotated[
         str | None, typer.Option(metavar="FAMILY", help=RULES["pad_marker"].text)
     ] = None,
-    camera: Annotated[str | None, setting_option("camera")] = None,
+    telemetry: options.Telemetry = None,
+    time_offset: options.TimeOffset = None,
+    camera: options.Camera = None,
     model: options.Model = None,
     preset: options.Preset = None,
     config: options.Config = None,
@@ -39,18 +40,24 @@ def landing_command(
     settings = options.settings_from(
         config,
         setting,
-        landing_zone_px=zone and _numbers("--zone", zone, "X1,Y1,X2,Y2"),
+        landing_zone_px=zone and options.numbers("--zone", zone, "X1,Y1,X2,Y2"),
         landing_zone_m=zone_m,
         pad_marker=marker,
         camera=camera,
         model=model,
         preset=preset,
     )
-    pointed = [_numbers("--pad", pad, "FRAME,U,V")] if pad else []
+    pointed = [options.numbers("--pad", pad, "FRAME,U,V")] if pad else []
     if any(frame < 1 or frame % 1 for frame, *_ in pointed):
         raise InputError("The frame in --pad must be a whole number, counted from 1.")
     job = Job(
-        recording, out, topics=options.given(image=image_topic), video=video, overwrite=overwrite
+        recording,
+        out,
+        topics=options.given(image=image_topic),
+        video=video,
+        overwrite=overwrite,
+        telemetry=telemetry,
+        time_offset_s=time_offset,
     )
     with progress("Watching") as report:
         summary = landing(job, settings, {int(n): np.array(pixel) for n, *pixel in pointed}, report)
@@ -58,10 +65,3 @@ def landing_command(
     typer.echo(
         f"{summary.frames} frames in {summary.seconds:.1f} s: {counts}. Results are in {out}"
     )
-
-
-def _numbers(option: str, text: str, form: str) -> list[float]:
-    try:
-        return [float(word) for word, _ in zip(text.split(","), form.split(","), strict=True)]
-    except ValueError:
-        raise InputError(f"{option} {text} should be numbers, as in {form}.") from None

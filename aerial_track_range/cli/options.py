@@ -1,5 +1,7 @@
 """The options that several commands share, and the settings that they add up to."""
 
+import math
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -25,6 +27,25 @@ Input = Annotated[
 ]
 Out = Annotated[Path, typer.Option(help="The folder for the results.")]
 Model = Annotated[str | None, setting_option("model")]
+Camera = Annotated[str | None, setting_option("camera")]
+Dem = Annotated[str | None, setting_option("dem")]
+Navigation = Annotated[str | None, setting_option("navigation")]
+FieldOfView = Annotated[
+    float | None, typer.Option(metavar="DEGREES", help=RULES["field_of_view_deg"].text)
+]
+Telemetry = Annotated[
+    Path | None,
+    typer.Option(help="A video's flight log or subtitles, where they are not beside or inside it."),
+]
+TimeOffset = Annotated[
+    float | None,
+    typer.Option(
+        metavar="SECONDS",
+        min=-1e6,
+        max=1e6,
+        help="From the log's first position to the video's first frame.",
+    ),
+]
 Preset = Annotated[str | None, setting_option("preset")]
 Config = Annotated[
     Path | None, typer.Option(help="Settings: YAML, a ROS parameter file, or an earlier run.json.")
@@ -37,6 +58,15 @@ Video = Annotated[bool, typer.Option(help="Write annotated.mp4.")]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace an earlier run's results.")]
 Lines = Annotated[bool, typer.Option("--print", help="Print a line for each object in each frame.")]
 ImageTopic = Annotated[str | None, topic_option("image")]
+
+
+def numbers(option: str, text: str, form: str) -> list[float]:
+    """As many as `form` names."""
+    with suppress(ValueError):
+        found = [float(word) for word, _ in zip(text.split(","), form.split(","), strict=True)]
+        if all(map(math.isfinite, found)):
+            return found
+    raise InputError(f"{option} {text} should be numbers, as in {form}.")
 
 
 def given(**options: Any) -> dict[str, Any]:

@@ -9,30 +9,27 @@ import typer
 
 from aerial_track_range.cli import options
 from aerial_track_range.cli.console import progress
-from aerial_track_range.cli.options import setting_option, topic_option
+from aerial_track_range.cli.options import topic_option
 from aerial_track_range.errors import InputError
 from aerial_track_range.jobs.job import Job
 from aerial_track_range.jobs.run import run
 from aerial_track_range.lock.status import Designation
-from aerial_track_range.settings import Settings
-
-_WHY_UNRANGED = {
-    "no_camera": "no calibration (give --camera)",
-    "no_mount": "no usable camera mount",
-    "no_navigation": "no position and attitude",
-    "short_baseline": "too little movement for the terrain",
-    "navigation_mismatch": "navigation that does not match the images",
-    "lens_changed": "a lens that has zoomed",
-}
+from aerial_track_range.settings import RULES, Settings
 
 
 def run_command(
     recording: options.Input,
     out: options.Out,
-    camera: Annotated[str | None, setting_option("camera")] = None,
-    dem: Annotated[str | None, setting_option("dem")] = None,
+    telemetry: options.Telemetry = None,
+    time_offset: options.TimeOffset = None,
+    camera: options.Camera = None,
+    fov: options.FieldOfView = None,
+    look: Annotated[
+        str | None, typer.Option(metavar="DOWN,HEADING", help=RULES["look_deg"].text)
+    ] = None,
+    dem: options.Dem = None,
     model: options.Model = None,
-    navigation: Annotated[str | None, setting_option("navigation")] = None,
+    navigation: options.Navigation = None,
     preset: options.Preset = None,
     config: options.Config = None,
     setting: options.Assignments = None,
@@ -51,6 +48,7 @@ def run_command(
         bool, typer.Option("--bag", help="Also write the results as an MCAP bag.")
     ] = False,
     video: options.Video = True,
+    report: Annotated[bool, typer.Option(help="Write report.html and the maps.")] = True,
     overwrite: options.Overwrite = False,
     image_topic: options.ImageTopic = None,
     camera_info_topic: Annotated[str | None, topic_option("CameraInfo")] = None,
@@ -65,6 +63,8 @@ def run_command(
         config,
         setting,
         camera=camera,
+        field_of_view_deg=fov,
+        look_deg=look and options.numbers("--look", look, "DOWN,HEADING"),
         dem=dem,
         model=model,
         navigation=navigation,
@@ -82,14 +82,28 @@ def run_command(
     )
     choice = None if lock in (None, "auto") else _designation(str(lock))
     run_and_tell(
-        Job(recording, out, detections, points, topics, video, overwrite, choice, lines, bag),
+        Job(
+            recording,
+            out,
+            detections,
+            points,
+            topics,
+            video,
+            overwrite,
+            choice,
+            lines,
+            bag,
+            telemetry,
+            time_offset,
+            report,
+        ),
         settings,
     )
 
 
 def _designation(text: str) -> tuple[int, Designation]:
-    with suppress(ValueError):
-        frame, x1, y1, x2, y2 = map(float, text.split(","))
+    with suppress(InputError):
+        frame, x1, y1, x2, y2 = options.numbers("--lock", text, "FRAME,X1,Y1,X2,Y2")
         if frame >= 1 and frame % 1 == 0 and x1 < x2 and y1 < y2:
             return int(frame), Designation(box=np.array([x1, y1, x2, y2]))
     raise InputError(
@@ -106,9 +120,10 @@ def run_and_tell(job: Job, settings: Settings) -> None:
         f"{summary.ranged} "
         f"with a range, {summary.reliable} reliable. Results are in {job.out}"
     )
-    for flag, frames in summary.frames_by_flag.items():
-        if frames > summary.frames / 4:
-            typer.echo(f"{frames} frames had {_WHY_UNRANGED[flag]}.")
+    if job.report:
+        typer.echo(f"Open {job.out / 'report.html'}")
+    for note in summary.advice:
+        typer.echo(note)
     if job.lock or settings.auto_lock:
         typer.echo(f"The lock held in {summary.locked} frames; see lock.csv.")
     if summary.provider not in (None, "CPU"):

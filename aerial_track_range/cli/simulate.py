@@ -41,6 +41,11 @@ def simulate_command(
     objects: Annotated[
         int, typer.Option(min=1, max=1000, help="People and vehicles.")
     ] = Scenario.objects,
+    gimbal: Annotated[bool, typer.Option("--gimbal", help="Keep the camera from rocking.")] = False,
+    card: Annotated[
+        bool,
+        typer.Option("--card", help="Also save flight.mp4, and flight.srt with only positions."),
+    ] = False,
 ) -> None:
     """Render a flight as a ROS 2 bag, with exact truth for pixels and objects."""
     for name, value, allowed in (
@@ -54,10 +59,13 @@ def simulate_command(
     fixed = {name: value for name, value in asked.items() if value is not None}
     size = {"width": width, "height": round(width * 9 / 16)}
     _render(
-        Scenario.drawn(seed, seconds=seconds, fps=fps, objects=objects, **size, **fixed),
+        Scenario.drawn(
+            seed, seconds=seconds, fps=fps, objects=objects, gimbal=gimbal, **size, **fixed
+        ),
         out,
         navigation,
         draw,
+        card,
     )
     typer.echo(f"The bag is {out / 'bag'}; its truth lies beside it.")
 
@@ -87,8 +95,8 @@ def demo_command(
     typer.echo(f"\nWatch {out / 'annotated.mp4'}")
 
 
-def _render(scenario: Scenario, folder: Path, grade: str, draw: int) -> None:
+def _render(scenario: Scenario, folder: Path, grade: str, draw: int, card: bool = False) -> None:
     require_empty(folder)
     with progress("Rendering") as report:
         footage = Footage(scenario, report)
-    footage.write(folder, grade, draw)
+    footage.write(folder, grade, draw, card)

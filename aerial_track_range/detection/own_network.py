@@ -31,6 +31,12 @@ def network_scale(longest_px: int, side_px: int) -> float:
     return min(side_px / longest_px, _MOST_ENLARGED)
 
 
+def seen_scale(size: tuple[int, int], settings: Settings) -> float:
+    """The finest scale, up to 1, at which a frame of this size is searched."""
+    tiled = _TILE_SCALE[settings.preset] if settings.tile_scale is None else settings.tile_scale
+    return min(max((settings.detector_side_px or SIDE_PX[settings.preset]) / max(size), tiled), 1)
+
+
 class OwnNetwork:
     def __init__(self, model: OnnxModel, settings: Settings) -> None:
         if (found := model.metadata.get("format")) != FORMAT:

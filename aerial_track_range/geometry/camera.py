@@ -13,13 +13,17 @@ from aerial_track_range.arrays import Floats
 from aerial_track_range.errors import InputError
 
 _ASPECT_TOLERANCE = 0.005
+_FULL_FRAME_DIAGONAL_MM = float(np.hypot(36, 24))
+# The main cameras of most drones span 55° to 85°.
+_USUAL_DEG, _USUAL_SPREAD = 70.0, 0.16
 
 
 @dataclass(frozen=True)
 class Camera:
     """`distortion` is OpenCV's: k1, k2, p1, p2, k3..k6, or k1..k4 for a fisheye.
 
-    `nominal` marks figures from a data sheet or photo tags, which are trusted less.
+    `nominal` marks figures from a data sheet or photo tags, which are trusted less. `spread`
+    is the relative standard deviation of a focal length that is rougher still.
     """
 
     width: int
@@ -31,6 +35,7 @@ class Camera:
     distortion: tuple[float, ...] = ()
     fisheye: bool = False
     nominal: bool = False
+    spread: float = 0.0
 
     def __post_init__(self) -> None:
         if not (self.fx > 0 and self.fy > 0):
@@ -50,6 +55,20 @@ class Camera:
     def spanning(cls, width: int, height: int, degrees: float) -> "Camera":
         """A nominal camera with this field of view across its width."""
         return cls.centred(width, height, float(width / 2 / np.tan(np.radians(degrees) / 2)))
+
+    @classmethod
+    def equivalent(cls, width: int, height: int, focal_mm: float) -> "Camera":
+        """A nominal camera with this 35 mm equivalent focal length."""
+        # A wide image is a crop of a 4:3 sensor, and the equivalent is that of the whole sensor.
+        long, short = max(width, height), min(width, height)
+        diagonal = np.hypot(long, 0.75 * long if long > 1.6 * short else short)
+        return cls.centred(width, height, float(focal_mm * diagonal / _FULL_FRAME_DIAGONAL_MM))
+
+    @classmethod
+    def usual(cls, width: int, height: int) -> "Camera":
+        """A guess, for a camera of which nothing is known."""
+        focal_px = cls.spanning(max(width, height), 1, _USUAL_DEG).fx
+        return replace(cls.centred(width, height, focal_px), spread=_USUAL_SPREAD)
 
     def resized(self, width: int, height: int) -> "Camera":
         """The same lens for images that were scaled to another size."""

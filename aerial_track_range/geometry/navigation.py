@@ -74,9 +74,11 @@ class Navigation:
         self._until_ns = 0
         self._anchored = (0, 0)
         self.anchor: Anchor | None = None
+        self.position_only = False
 
     def hear(self, sensors: Sensors) -> None:
-        self._mount = sensors.mount
+        self._mount, self.position_only = sensors.mount, sensors.position_only
+        self._declared = sensors.grade or self._declared
         for reading in sensors.readings:
             if isinstance(reading, BodyPose | BodyPosition):
                 if np.isfinite(reading.position_m).all() and (
@@ -110,7 +112,10 @@ class Navigation:
         """The declared grade, or a worse one where the positions jitter like that one's."""
         jitter_m, hold_s = self._positions.quality(self._until_ns)
         shown = [g for g in GRADES.values() if jitter_m > g.position_jitter_m / 2 and not hold_s]
-        return max([self._declared, *shown], key=lambda grade: grade.velocity_mps)
+        worst = max([self._declared, *shown], key=lambda grade: grade.velocity_mps)
+        if worst is self._declared:
+            return worst
+        return Grade(*map(max, vars(worst).values(), vars(self._declared).values()))
 
     @property
     def hold_s(self) -> float:
@@ -119,16 +124,37 @@ class Navigation:
 
     @property
     def unmounted(self) -> Flag:
-        return Flag.NO_MOUNT if self._mount is None and self._gimbal.last is None else NONE
+        mounted = self._mount is not None or self._gimbal.last is not None or self.position_only
+        return NONE if mounted else Flag.NO_MOUNT
 
     @property
     def heard(self) -> bool:
         return self._positions.last is not None
 
     def camera_poses(self, stamps_ns: Ints) -> CameraPoses | None:
-        place = self._place(stamps_ns)
-        attitude = self._attitudes.at(stamps_ns, self._until_ns)
-        if place is None or attitude is None or self.unmounted:
+        """With `position_only`, the attitudes mean nothing and their sigma is infinite."""
+        if (place := self._place(stamps_ns)) is None or self.unmounted:
+            return None
+        grade = self.grade
+        jitter_m = max(
+            grade.position_jitter_m,
+            *(s.quality(self._until_ns)[0] for s in (self._positions, self._heights)),
+        )
+        sigma_m, count = np.hypot(jitter_m * place.gain, place.drift), len(stamps_ns)
+        if self.position_only:
+            still = np.tile(np.eye(3), (count, 1, 1)), np.zeros((count, 3))
+            unknown = np.full(count, np.inf)
+            return CameraPoses(
+                stamps_ns,
+                place.value,
+                place.rate,
+                *still,
+                sigma_m,
+                unknown,
+                place.epoch,
+                place.known,
+            )
+        if (attitude := self._attitudes.at(stamps_ns, self._until_ns)) is None:
             return None
         body = _now_and_soon(attitude)
         known, turning = place.known & attitude.known, attitude
@@ -145,11 +171,6 @@ class Navigation:
             return None
         now, soon = np.split(camera, 2)
         offset_m = np.zeros(3) if self._mount is None else self._mount.offset_m
-        grade = self.grade
-        jitter_m = max(
-            grade.position_jitter_m,
-            *(s.quality(self._until_ns)[0] for s in (self._positions, self._heights)),
-        )
         shake = max(
             np.radians(grade.attitude_jitter_deg), self._attitudes.quality(self._until_ns)[0]
         )
@@ -159,7 +180,7 @@ class Navigation:
             place.rate,
             now,
             rotations.log(soon @ now.transpose(0, 2, 1)) / _RATE_STEP_S,
-            np.hypot(jitter_m * place.gain, place.drift),
+            sigma_m,
             np.hypot(shake * turning.gain, turning.drift),
             place.epoch + attitude.epoch,
             known,

@@ -6,7 +6,7 @@ The world is east, north, up; a body is forward, left, up; a camera is right, do
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from aerial_track_range.arrays import Floats
+from aerial_track_range.arrays import Floats, wrapped
 
 UP = np.array([0.0, 0.0, 1.0])
 BODY_FROM_OPTICAL = np.array([[0.0, 0.0, 1.0], [-1.0, 0.0, 0.0], [0.0, -1.0, 0.0]])
@@ -44,6 +44,13 @@ def unit(vectors: Floats) -> Floats:
     return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True)
 
 
+def between(a: Floats, b: Floats) -> Floats:
+    """The least turn that takes one unit vector to another."""
+    axis = np.cross(a, b)
+    sine = float(np.linalg.norm(axis))
+    return exp(axis / max(sine, 1e-12) * np.arctan2(sine, a @ b))
+
+
 def body_from_camera(down_deg: float, right_deg: float = 0.0, roll_deg: float = 0.0) -> Floats:
     """A camera turned right of the nose, then tilted down, then rolled clockwise."""
     turn = Rotation.from_euler("ZYX", [-right_deg, down_deg, roll_deg], degrees=True)
@@ -53,3 +60,25 @@ def body_from_camera(down_deg: float, right_deg: float = 0.0, roll_deg: float = 
 def world_from_camera(down_deg: float, heading_deg: float, roll_deg: float = 0.0) -> Floats:
     """A camera whose heading is clockwise from north."""
     return body_from_camera(down_deg, heading_deg - 90.0, roll_deg)
+
+
+def aircraft_angles(wxyz: Floats) -> Floats:
+    """Degrees of heading, pitch and roll, of an autopilot's quaternions from forward, right, down
+    to north, east, down. NaN for what is no rotation."""
+    length = np.linalg.norm(wxyz, axis=1, keepdims=True)
+    w, x, y, z = (wxyz / np.where(length > 0.5, length, np.nan)).T
+    # Sums and differences of half angles stay defined for a gimbal that looks straight down.
+    plus, minus = np.arctan2(z + x, w - y), np.arctan2(z - x, w + y)
+    pitch = 2 * np.arctan2(np.hypot(w + y, z - x), np.hypot(w - y, z + x)) - np.pi / 2
+    return (
+        wrapped(np.degrees(np.column_stack([plus + minus, pitch, plus - minus])) + 180, 360) - 180
+    )
+
+
+def attitude_quaternions(angles_deg: Floats, north_deg: float) -> Floats:
+    """For headings, pitches and rolls: forward, left, up axes in a level frame whose x axis is
+    `north_deg` clockwise from the heading's zero."""
+    if not len(angles_deg):
+        return np.zeros((0, 4))
+    turns = angles_deg * (-1, -1, 1) + (north_deg, 0, 0)
+    return Rotation.from_euler("ZYX", turns, degrees=True).as_quat()

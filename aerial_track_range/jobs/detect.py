@@ -7,18 +7,18 @@ from aerial_track_range.jobs.feed import Feed
 from aerial_track_range.jobs.job import Job, Progress, ResultsFolder, Summary, silent
 from aerial_track_range.outputs.box_tables import DetectionsTable
 from aerial_track_range.outputs.overlay import draw_detections
-from aerial_track_range.outputs.video import VideoFile
+from aerial_track_range.outputs.video import VideoWriter
 from aerial_track_range.settings import Settings
 from aerial_track_range.timing import Stopwatch
 
 
 def detect(job: Job, settings: Settings, progress: Progress = silent) -> Summary:
-    feed, stopwatch = Feed(job, settings), Stopwatch()
+    feed, stopwatch = Feed(job, settings, images_only=True), Stopwatch()
     folder = ResultsFolder(job, ["detections.csv", "annotated.mp4"])
     summary = Summary(feed.model, feed.provider)
     with feed.started(stopwatch) as frames, folder.writing(summary, settings, stopwatch) as stack:
         table = stack.enter_context(closing(DetectionsTable(job.out)))
-        video = job.video and stack.enter_context(closing(VideoFile(job.out, feed.recording.fps)))
+        video = job.video and stack.enter_context(closing(VideoWriter(job.out, feed.recording.fps)))
         for frame, found in frames:
             with stopwatch("writing"):
                 table.write(frame, found)

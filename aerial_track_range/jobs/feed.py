@@ -23,9 +23,11 @@ _Item = TypeVar("_Item")
 class Feed:
     """`model` and `provider` are None where the job gives its own boxes."""
 
-    def __init__(self, job: Job, settings: Settings) -> None:
+    def __init__(self, job: Job, settings: Settings, images_only: bool = False) -> None:
         self._path = job.recording
-        self.recording = open_recording(job.recording, settings, job.topics)
+        self.recording = open_recording(
+            job.recording, settings, job.topics, job.telemetry, job.time_offset_s, images_only
+        )
         self.model = self.provider = None
         if job.detections:
             self._boxes_of = GivenDetections(job.detections, settings.min_score).of

@@ -15,6 +15,7 @@ from aerial_track_range.settings import Settings
 from aerial_track_range.timing import Stopwatch
 
 _FORMAT = 1
+_SPARE_BYTES = 4096
 Progress = Callable[[int, int], object]
 """Gets the frames done and their total, which is 0 where it is unknown."""
 
@@ -28,7 +29,8 @@ class Job:
     """What to process, beyond the settings. `topics` chooses among a bag's topics by role.
 
     `lock` is a frame's number and the object to lock in it. `lines` prints each sighting, and
-    `bag` also writes the results as ROS messages.
+    `bag` also writes the results as ROS messages. `time_offset_s` runs from the first position in
+    the `telemetry` to the video's first frame.
     """
 
     recording: Path
@@ -41,6 +43,9 @@ class Job:
     lock: tuple[int, Designation] | None = None
     lines: bool = False
     bag: bool = False
+    telemetry: Path | None = None
+    time_offset_s: float | None = None
+    report: bool = True
 
 
 @dataclass
@@ -61,7 +66,7 @@ class ResultsFolder:
     def __init__(self, job: Job, names: Sequence[str]) -> None:
         self._job = job
         self._earlier = [job.out / n for n in (*names, "run.json") if (job.out / n).exists()]
-        for path in (job.points, job.detections, job.recording):
+        for path in (job.points, job.detections, job.telemetry, job.recording):
             if path and any(map(path.samefile, self._earlier)):
                 raise InputError(
                     f"The results would replace the input {path}. Choose another --out."
@@ -81,19 +86,30 @@ class ResultsFolder:
         self._job.out.mkdir(parents=True, exist_ok=True)
         for path in self._earlier:
             (shutil.rmtree if path.is_dir() else Path.unlink)(path)
-        try:
-            with ExitStack() as stack:
-                yield stack
-            summary.complete = True
-        finally:
-            summary.seconds = round(time.perf_counter() - self._started, 3)
-            content = {
-                "format": _FORMAT,
-                "version": __version__,
-                "input": str(self._job.recording),
-                **asdict(summary),
-                "stage_seconds": {stage: round(s, 3) for stage, s in stopwatch.seconds.items()},
-                "settings": asdict(settings),
-            }
-            text = json.dumps(content, indent=2) + "\n"
-            (self._job.out / "run.json").write_text(text, encoding="utf-8")
+        with (self._job.out / "run.json").open("wb", buffering=0) as record:
+            # Room is taken now, so that a full disk cannot keep the outcome from being told.
+            record.write(self._record(summary, settings, stopwatch) + b" " * _SPARE_BYTES)
+            try:
+                with ExitStack() as stack:
+                    yield stack
+                summary.complete = True
+            except OSError as error:
+                raise InputError(
+                    f"The run stopped: {error.strerror or error}. {self._job.out} holds the "
+                    f"results of the first {summary.frames} frames."
+                ) from error
+            finally:
+                record.seek(0)
+                record.truncate(record.write(self._record(summary, settings, stopwatch)))
+
+    def _record(self, summary: Summary, settings: Settings, stopwatch: Stopwatch) -> bytes:
+        summary.seconds = round(time.perf_counter() - self._started, 3)
+        content = {
+            "format": _FORMAT,
+            "version": __version__,
+            "input": str(self._job.recording),
+            **asdict(summary),
+            "stage_seconds": {stage: round(s, 3) for stage, s in stopwatch.seconds.copy().items()},
+            "settings": asdict(settings),
+        }
+        return (json.dumps(content, indent=2) + "\n").encode()

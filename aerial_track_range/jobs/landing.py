@@ -10,7 +10,7 @@ from aerial_track_range.jobs.feed import Feed
 from aerial_track_range.jobs.job import Job, Progress, ResultsFolder, Summary, silent
 from aerial_track_range.landing_watch import LandingWatch
 from aerial_track_range.outputs.landing import LandingTable, draw_landing
-from aerial_track_range.outputs.video import VideoFile
+from aerial_track_range.outputs.video import VideoWriter
 from aerial_track_range.recordings.photos import PhotoFolder
 from aerial_track_range.settings import Settings
 
@@ -33,7 +33,7 @@ def landing(
     summary, stopwatch, first_ns = LandingSummary(feed.model, feed.provider), watch.stopwatch, None
     with feed.started(stopwatch) as frames, folder.writing(summary, settings, stopwatch) as stack:
         table = stack.enter_context(closing(LandingTable(job.out)))
-        video = job.video and stack.enter_context(closing(VideoFile(job.out, feed.recording.fps)))
+        video = job.video and stack.enter_context(closing(VideoWriter(job.out, feed.recording.fps)))
         for frame, found in frames:
             if (result := watch.process(frame, found, pads.get(frame.number))) is None:
                 continue

@@ -1,17 +1,15 @@
 """Runs the chain over a recorded flight and writes the results to a folder."""
 
-import math
 from collections.abc import Iterator
 from contextlib import closing
-from dataclasses import dataclass, field
 from itertools import chain
 from typing import Protocol
 
 from aerial_track_range.errors import InputError
-from aerial_track_range.flags import flag_names
 from aerial_track_range.frame import NS
 from aerial_track_range.jobs.feed import Feed
-from aerial_track_range.jobs.job import Job, Progress, ResultsFolder, Summary, silent
+from aerial_track_range.jobs.job import Job, Progress, ResultsFolder, silent
+from aerial_track_range.jobs.summary import RunSummary
 from aerial_track_range.outputs.bag import ResultsBag
 from aerial_track_range.outputs.box_tables import LockTable
 from aerial_track_range.outputs.lines import print_lines
@@ -21,37 +19,19 @@ from aerial_track_range.pipeline import PhotoPipeline, Pipeline, Result
 from aerial_track_range.recordings.photos import PhotoFolder
 from aerial_track_range.recordings.queries import GivenPoints
 from aerial_track_range.recordings.recording import Recording
+from aerial_track_range.recordings.video import Video
+from aerial_track_range.report.writer import FILES, Report
 from aerial_track_range.settings import Settings
 
-RESULTS = ("tracks.csv", "frames.csv", "points.csv", "lock.csv", "annotated.mp4", "results_bag")
-
-
-@dataclass
-class RunSummary(Summary):
-    """`ranged` and `reliable` count rows of tracks.csv, and `locked` counts frames."""
-
-    ranged: int = 0
-    reliable: int = 0
-    locked: int = 0
-    frames_by_flag: dict[str, int] = field(default_factory=dict)
-    height_datum: str | None = None
-    clock_offset_s: float | None = None
-    focal_correction: float | None = None
-
-    def count(self, result: Result) -> None:
-        terrain, ranges = result.terrain, result.objects.ranges
-        self.frames += 1
-        self.locked += result.lock.state == "locked"
-        self.rows += len(ranges)
-        self.ranged += int((ranges.source != "").sum())
-        self.reliable += int(ranges.reliable.sum())
-        for name in filter(None, flag_names(int(terrain.flags)).split("|")):
-            self.frames_by_flag[name] = self.frames_by_flag.get(name, 0) + 1
-        if terrain.anchor:
-            self.height_datum = terrain.anchor.datum
-        if terrain.viewpoint and not result.frame.name:
-            self.clock_offset_s = round(terrain.clock_offset_s, 4)
-            self.focal_correction = round(math.expm1(terrain.lens.log_focal), 4)
+RESULTS = (
+    "tracks.csv",
+    "frames.csv",
+    "points.csv",
+    "lock.csv",
+    "annotated.mp4",
+    "results_bag",
+    *FILES,
+)
 
 
 class _Writer(Protocol):
@@ -60,30 +40,55 @@ class _Writer(Protocol):
     def close(self) -> None: ...
 
 
+def results(job: Job, settings: Settings) -> Iterator[Result]:
+    """Writes nothing."""
+    feed = Feed(job, settings)
+    pipeline = _pipeline(job, settings, feed.recording, None)
+    with feed.started(pipeline.stopwatch) as frames:
+        yield from pipeline.run(frames)
+
+
 def run(job: Job, settings: Settings, progress: Progress = silent) -> RunSummary:
     """Whatever stops it, the files stay valid."""
-    feed = Feed(job, settings)
-    points = GivenPoints(job.points) if job.points else None
-    pipeline = _pipeline(job, settings, feed.recording, points)
+    feed, finished = Feed(job, settings), False
+    recording, points = feed.recording, GivenPoints(job.points) if job.points else None
+    pipeline, photos = (
+        _pipeline(job, settings, recording, points),
+        isinstance(recording, PhotoFolder),
+    )
     folder, summary = ResultsFolder(job, RESULTS), RunSummary(feed.model, feed.provider)
+    summary.describe(recording, settings)
+
+    def about() -> dict[str, object]:
+        told = {"name": job.recording.absolute().name, "summary": summary, "trust": summary.trust()}
+        return told | {"video": job.video, "photos": photos, "finished": finished}
+
     with feed.started(pipeline.stopwatch) as frames:
-        results = pipeline.run(frames)
-        first = next(results)
+        coming = pipeline.run(frames)
+        result: Result | None = next(coming)
+        first_ns = result.frame.stamp_ns if result else 0
         with folder.writing(summary, settings, pipeline.stopwatch) as stack:
+            # The report is closed last, so that the tables and the video come first for the disk.
+            report = (
+                [Report(job.out, settings, pipeline.ranger, about, photos)] if job.report else []
+            )
             writers = [
                 stack.enter_context(closing(each))
-                for each in _writers(job, settings, feed.recording, points)
+                for each in chain(report, _writers(job, settings, recording, points))
             ]
-            for result in chain([first], results):
+            stack.callback(summary.advise, isinstance(recording, Video))
+            while result:
                 number, objects = result.frame.number, result.objects
-                time_s = (result.frame.stamp_ns - first.frame.stamp_ns) / NS
+                time_s = (result.frame.stamp_ns - first_ns) / NS
                 with pipeline.stopwatch("writing"):
                     for writer in writers:
                         writer.write(result, time_s)
                     if job.lines:
                         print_lines(number, time_s, objects.tracks, objects.ranges)
-                summary.count(result)
-                progress(number, feed.recording.count)
+                summary.count(result, time_s)
+                progress(number, recording.count)
+                result = next(coming, None)
+            finished = True
     if job.lock and not summary.locked:
         raise InputError(f"Frame {job.lock[0]} was never processed, so nothing was locked.")
     return summary

@@ -18,7 +18,7 @@ from aerial_track_range.images import read_image
 from aerial_track_range.labels import labelme
 from aerial_track_range.labels.search import find_sets
 from aerial_track_range.labels.sets import LabelledImage, LabelledSet
-from aerial_track_range.recordings.bag import is_bag
+from aerial_track_range.recordings.bag_files import is_bag
 from aerial_track_range.recordings.recording import open_recording
 from aerial_track_range.recordings.tables import read_table, rows_by_key
 from aerial_track_range.settings import Settings
@@ -33,7 +33,7 @@ class _Recorded:
 
     def __init__(self, path: Path, every: int, detector: Detector | None) -> None:
         self._path, self._every, self._detector = path, every, detector
-        self._recording = open_recording(path, Settings())
+        self._recording = open_recording(path, Settings(), images_only=True)
         self._given: dict[object, LabelledImage] | None = None
         self.kind = ""
         if path.is_file() and (beside := path.with_suffix(".csv")).exists():

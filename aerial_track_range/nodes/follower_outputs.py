@@ -16,6 +16,7 @@ from aerial_track_range.nodes.box_messages import tracks_message
 from aerial_track_range.nodes.image_output import ImageOutput
 from aerial_track_range.nodes.make import make
 from aerial_track_range.nodes.stage import QUEUE, Stage, publish_if_read
+from aerial_track_range.outputs.canvas import Canvas
 from aerial_track_range.outputs.overlay import Annotations, Overlay
 from aerial_track_range.outputs.range_messages import box_messages
 from aerial_track_range.srv import SetLock
@@ -82,4 +83,6 @@ class OverlayOutput:
         flags = np.array([each.flags for each in ranged.tracks], int)
         notes = Annotations(tracks, ranges_m, flags, ranged.flags, lock, features.now_from_before)
         self._overlay.trail_s = self._node.settings.trail_s
-        self._topic.publish(header, self._overlay.draw(frame.image, notes, frame.stamp_ns / NS))
+        self._topic.publish(
+            header, self._overlay.draw(Canvas(frame.image), notes, frame.stamp_ns / NS)
+        )

@@ -120,13 +120,17 @@ def _topics(name: str, given: Mapping[str, str]) -> dict[str, str]:
     if name == "demo":
         topics = _TOPICS | {"image": "/camera/image/compressed"} | topics
     if name == "replay":
-        from aerial_track_range.recordings.bag import bag_topics  # live flights need no rosbags
+        # Live flights need no rosbags.
+        from aerial_track_range.recordings.bag_files import BagFile
+        from aerial_track_range.recordings.bag_topics import bag_topics
 
         if not given["bag"]:
             raise InputError("Say which bag to play, with bag:=PATH.")
         roles = {key: "odometry" if key == "odom" else key for key in _TOPICS}
         chosen = {role: topics[key] for key, role in roles.items() if key in topics}
-        found = {role: topic for topic, role in bag_topics(Path(given["bag"]), chosen).items()}
+        found = {
+            role: topic for topic, role in bag_topics(BagFile(Path(given["bag"])), chosen).items()
+        }
         topics |= {key: found[role] for key, role in roles.items() if role in found}
     if not topics.get("camera_info"):
         folder, slash, _ = topics.get("image", "").removesuffix("/compressed").rpartition("/")

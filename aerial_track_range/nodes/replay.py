@@ -18,7 +18,8 @@ from rosgraph_msgs.msg import Clock
 from aerial_track_range.errors import InputError
 from aerial_track_range.frame import NS
 from aerial_track_range.nodes.make import message_type
-from aerial_track_range.recordings.bag import ROLES, bag_reader, opened_bag
+from aerial_track_range.recordings.bag_files import BagFile, bag_reader
+from aerial_track_range.recordings.bag_topics import ROLES
 from aerial_track_range.simulation.folder import Footage
 from aerial_track_range.simulation.scenario import DEMO
 
@@ -33,10 +34,11 @@ class Player:
         self._path = path
         self._clock = node.create_publisher(Clock, "/clock", 10) if clock else None
         self._publishers: dict[str, Any] = {}
-        with opened_bag(path) as reader:
-            kinds = {
-                each.topic: each.msgtype for each in reader.connections if each.topic != "/clock"
-            }
+        if not (bag := BagFile(path)).whole:
+            raise InputError(
+                f"{path} must be repaired before it is replayed; `run` reads it as it is."
+            )
+        kinds = {topic: kind for topic, kind in bag.types.items() if topic != "/clock"}
         for topic, kind in kinds.items():
             qos = QoSProfile(depth=100 if kind not in ROLES["image"] else 10)
             if topic.endswith("tf_static"):

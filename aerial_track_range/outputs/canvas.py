@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from aerial_track_range.arrays import Floats, Image
+from aerial_track_range.geometry.boxes import holds
 from aerial_track_range.images import shrunk
 
 GREEN, AMBER, GREY = (90, 220, 70), (0, 185, 255), (225, 225, 225)
@@ -30,6 +31,28 @@ class Canvas:
 
     def line(self, points: Floats, colour: Colour) -> None:
         cv2.polylines(self.image, [self._whole(points)], False, colour, self._line, cv2.LINE_AA)
+
+    def ring(self, points: Floats, words: str) -> None:
+        """A thin line with gaps where `points` are NaN, named at its leftmost point in view."""
+        known, scale = np.isfinite(points[:, 0]), self._scale
+        pieces = np.split(self._whole(np.nan_to_num(points)), np.flatnonzero(np.diff(known)) + 1)
+        cv2.polylines(self.image, pieces[int(not known[0]) :: 2], False, GREY, 1, cv2.LINE_AA)
+        shown = points[known][
+            holds(np.array([0, 20, *self.image.shape[1::-1]]), points[known] * scale)
+        ]
+        if len(shown):
+            x, y = self._whole(shown[shown[:, 0].argmin()]).tolist()
+            for colour, offset in ((_INK, 1), (GREY, 0)):
+                cv2.putText(
+                    self.image,
+                    words,
+                    (x + offset, y - 5 + offset),
+                    _FONT,
+                    self._size,
+                    colour,
+                    1,
+                    cv2.LINE_AA,
+                )
 
     def label(self, box: Floats, colour: Colour, wordings: Sequence[str]) -> None:
         """Writes above the box the first wording that hides no other label."""

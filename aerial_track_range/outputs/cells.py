@@ -1,6 +1,7 @@
 """Columns of CSV cells. An unknown value is an empty cell."""
 
 import csv
+import io
 import math
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -20,16 +21,21 @@ def text(values: Names | Iterable[str]) -> list[str]:
 
 
 class CsvFile:
-    """Whole rows reach the disk as they are added, so a run that is cut short keeps them."""
+    """Rows reach the disk as they are added, and only whole, even on a disk that is full."""
 
     def __init__(self, path: Path, header: Sequence[str]) -> None:
-        self._file = path.open("w", newline="", encoding="utf-8")
-        self._writer = csv.writer(self._file, lineterminator="\n")
+        self._file = path.open("wb", buffering=0)
         self.add(*([name] for name in header))
 
     def add(self, *columns: Iterable[object]) -> None:
-        self._writer.writerows(zip(*columns, strict=True))
-        self._file.flush()
+        csv.writer(rows := io.StringIO(), lineterminator="\n").writerows(zip(*columns, strict=True))
+        left, start = rows.getvalue().encode(errors="replace"), self._file.tell()
+        try:
+            while left:
+                left = left[self._file.write(left) :]
+        except OSError:
+            self._file.truncate(self._file.seek(start))
+            raise
 
     def close(self) -> None:
         self._file.close()

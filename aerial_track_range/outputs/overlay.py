@@ -45,8 +45,8 @@ class Overlay:
         self.trail_s = trail_s
         self._history: deque[tuple[float, list[int], Floats]] = deque()
 
-    def draw(self, image: Image, notes: Annotations, time_s: float, title: str = "") -> Image:
-        canvas, trails = Canvas(image), self._trails(notes, time_s)
+    def draw(self, canvas: Canvas, notes: Annotations, time_s: float, title: str = "") -> Image:
+        trails = self._trails(notes, time_s)
         tracks, lock, labels = notes.tracks, notes.lock, []
         for row in np.lexsort((tracks.classes != "person", tracks.ids != lock.track_id)):
             label = range_label(*notes.ranges_m[row])

@@ -112,8 +112,7 @@ class FramesTable(CsvFile):
     def write(self, result: Result, time_s: float) -> None:
         terrain, scale = result.terrain, result.objects.scale
         unknown = np.full((1, 3), np.nan)
-        position_m = terrain.viewpoint.position_m[None] if terrain.viewpoint else unknown
-        geodetic = terrain.anchor.to_geodetic(position_m) if terrain.anchor else unknown
+        position_m, geodetic = terrain.camera_m[None], terrain.camera_geodetic[None]
         clocked = terrain.viewpoint and not result.frame.name
         health = (terrain.scale_sigma, terrain.clock_offset_s if clocked else np.nan)
         self.add(

@@ -8,22 +8,26 @@ import cv2
 import numpy as np
 
 from aerial_track_range.arrays import Image
+from aerial_track_range.outputs.canvas import Canvas
+from aerial_track_range.outputs.ground_marks import GroundMarks
 from aerial_track_range.outputs.overlay import Annotations, Overlay
 from aerial_track_range.pipeline import Result
 
 _TICK = Fraction(1, 1000)
 
 
-class VideoFile:
+class VideoWriter:
     """Photos are shown for a second each, and a gap in a video is cut to a second."""
 
     def __init__(self, folder: Path, fps: float) -> None:
         self._fps = fps
-        # Fragments keep the file playable if the run is cut short.
-        options = {"movflags": "frag_keyframe+empty_moov+default_base_moof"}
+        # Fragments keep the file playable if the run is cut short, and are indexed at its end.
+        options = {"movflags": "hybrid_fragmented", "frag_duration": "1000000"}
         self._container = av.open(str((folder / "annotated.mp4").absolute()), "w", options=options)
         self._stream = self._container.add_stream(
-            "h264", Fraction(fps).limit_denominator(1001), {"preset": "ultrafast", "crf": "24"}
+            "h264",
+            Fraction(fps).limit_denominator(1001),
+            {"preset": "ultrafast", "crf": "24", "g": "60"},
         )
         self._stream.codec_context.time_base = _TICK
         self._shown_s = 0.0
@@ -50,10 +54,10 @@ class VideoFile:
         self._container.close()
 
 
-class AnnotatedVideo(VideoFile):
+class AnnotatedVideo(VideoWriter):
     def __init__(self, folder: Path, fps: float, trail_s: float) -> None:
         super().__init__(folder, fps)
-        self._overlay = Overlay(trail_s)
+        self._overlay, self._marks = Overlay(trail_s), GroundMarks()
 
     def write(self, result: Result, time_s: float) -> None:
         frame, ranges = result.frame, result.objects.ranges
@@ -65,5 +69,8 @@ class AnnotatedVideo(VideoFile):
             result.lock,
             result.features.now_from_before,
         )
-        picture = self._overlay.draw(frame.image, notes, time_s, frame.name or f"{time_s:.1f} s")
+        canvas = Canvas(frame.image)
+        self._marks.rings(canvas, result.terrain)
+        self._marks.small_map(canvas, result.terrain, result.objects)
+        picture = self._overlay.draw(canvas, notes, time_s, frame.name or f"{time_s:.1f} s")
         self.add(picture, time_s, photo=bool(frame.name))

@@ -7,13 +7,14 @@ import numpy as np
 from aerial_track_range.arrays import Bools, Floats, Names
 from aerial_track_range.flags import Flag
 from aerial_track_range.geometry.boxes import holds
+from aerial_track_range.geometry.camera import Camera
 from aerial_track_range.geometry.rotations import UP
 from aerial_track_range.ranging.error_model import BUNDLED_ERROR_MODEL, read_error_models
 from aerial_track_range.ranging.evidence import Evidence, Refiner
 from aerial_track_range.ranging.known_size import Sightings
 from aerial_track_range.ranging.object_motion import ObjectMotion
 from aerial_track_range.ranging.ranges import EXPLAINING, RangedTracks, Ranges, judged
-from aerial_track_range.ranging.size_cues import sightings, usual_camera
+from aerial_track_range.ranging.size_cues import sightings
 from aerial_track_range.settings import Settings
 from aerial_track_range.terrain.state import TerrainState
 from aerial_track_range.tracking.tracks import Tracks
@@ -40,7 +41,7 @@ class Ranger:
         if stamp_ns < self._last_ns:
             self._evidence, self._motion = Evidence(self._settings), ObjectMotion()
         self._last_ns = stamp_ns
-        camera, view = state.camera or usual_camera(size), state.viewpoint
+        camera, view = state.camera or Camera.usual(*size), state.viewpoint
         seen = sightings(tracks, camera, state)
         lift_m, airborne = self._lifts(tracks)
         by_size = self._evidence.sizes.own_size(stamp_ns, tracks, seen, state)

@@ -40,6 +40,14 @@ class Ranges(Rows):
     def reliable(self) -> Bools:
         return self.flags == 0
 
+    @property
+    def radius_m(self) -> Floats:
+        """Of the level circle that holds the true place 9 times in 10, to within 2%."""
+        east, north, both = (self.covariance[:, i, j] for i, j in ((0, 0), (1, 1), (0, 1)))
+        middle, spread = (east + north) / 2, np.hypot((east - north) / 2, both)
+        roundness = ((middle - spread) / (middle + spread)).clip(0)
+        return np.sqrt(middle + spread) * (NORMAL_90 + 0.501 * roundness**1.25)
+
 
 @dataclass(frozen=True)
 class ImageScale:

@@ -18,12 +18,6 @@ _EDGE_PX = 2.0
 _LOOSE_BOXES = 0.08
 _CONSTANT_SIGMA = 0.15
 _NOMINAL_FOCAL = 0.03
-_USUAL_FIELD_OF_VIEW = np.radians(70)
-
-
-def usual_camera(size: tuple[int, int]) -> Camera:
-    """Stands in for a missing calibration wherever the result hardly depends on it."""
-    return Camera.centred(*size, float(max(size) / 2 / np.tan(_USUAL_FIELD_OF_VIEW / 2)))
 
 
 def sightings(tracks: Tracks, camera: Camera, state: TerrainState) -> Sightings:
@@ -54,7 +48,7 @@ class SizeCues:
         self._vehicles = VehicleScale()
 
     def own_size(self, stamp_ns: int, tracks: Tracks, seen: Sightings, state: TerrainState) -> Cue:
-        """By `usual_camera` where there is no calibration."""
+        """By `Camera.usual` where there is no calibration."""
         if state.viewpoint is not None:
             fit = fit_sizes(seen, state.viewpoint.world_from_camera[2:], self._catalogue)
             depth_m, sigma = np.exp(fit.log_depth[:, 0]), fit.sigma[:, 0]

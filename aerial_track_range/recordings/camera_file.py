@@ -1,52 +1,146 @@
-"""Calibration as ROS writes it: the YAML file of camera_calibration, or camera_info's fields."""
+"""Calibration files of ROS (YAML and ost.txt), Kalibr and OpenCV (YAML, JSON and XML)."""
 
+import re
 from collections.abc import Iterable
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
+from xml.etree import ElementTree
 
+import numpy as np
+import yaml
+
+from aerial_track_range.arrays import Floats
 from aerial_track_range.errors import InputError
 from aerial_track_range.geometry.camera import Camera
-from aerial_track_range.settings import read_yaml
 
-_FISHEYE = {
-    "": False,
-    "plumb_bob": False,
-    "rational_polynomial": False,
-    "equidistant": True,
-    "fisheye": True,
-}
+_FISHEYE = dict.fromkeys(("", "plumb_bob", "rational_polynomial", "radtan", "none"), False)
+_FISHEYE |= dict.fromkeys(("equidistant", "fisheye", "equi"), True)
+_LARGEST_BYTES = 5_000_000
+# Names are compared without case, spaces and underscores.
+_MATRIX = ("cameramatrix", "k", "mtx")
+_DISTORTION = (
+    "distortioncoefficients",
+    "distortioncoeffs",
+    "distcoeffs",
+    "distortion",
+    "d",
+    "dist",
+)
+
+
+@dataclass(frozen=True)
+class CameraFile:
+    """`imu_from_camera` is Kalibr's 4 by 4 pose of the camera against its IMU."""
+
+    camera: Camera
+    format: str
+    imu_from_camera: Floats | None = None
 
 
 def read_camera(path: Path) -> Camera:
-    content = read_yaml(path)
+    return read_camera_file(path).camera
+
+
+def read_camera_file(path: Path) -> CameraFile:
+    """Of Kalibr's cameras, the first is taken."""
     try:
-        return camera_from(
-            content["image_width"],
-            content["image_height"],
-            content["camera_matrix"]["data"],
-            content.get("distortion_model", ""),
-            content["distortion_coefficients"]["data"],
+        if path.stat().st_size > _LARGEST_BYTES:
+            raise InputError("It is far too large.")
+        text = path.read_text("utf-8-sig").strip().lower()
+        content = _named(_parsed(text))
+        if "cam0" in content:
+            return _kalibr(_named(content["cam0"]))
+        model = (
+            "fisheye" if content.get("fisheyemodel") == "1" else content.get("distortionmodel", "")
         )
-    except KeyError as error:
-        raise InputError(f"{path} is not a ROS camera calibration: it lacks {error}.") from error
-    except (InputError, TypeError, ValueError, AttributeError) as error:
-        raise InputError(f"{path} is not a usable camera calibration. {error}") from error
+        width, height = (_numbers(content, f"image_{side}", side) for side in ("width", "height"))
+        matrix = _numbers(content, "camera_matrix", *_MATRIX)
+        distortion = _numbers(content, "distortion_coefficients", *_DISTORTION)
+        camera = camera_from(width.item(), height.item(), matrix, model, distortion)
+        return CameraFile(camera, "OpenCV" if "opencv" in text else "ROS")
+    except (
+        InputError,
+        TypeError,
+        ValueError,
+        AttributeError,
+        yaml.YAMLError,
+        ElementTree.ParseError,
+    ) as error:
+        cause = " ".join(str(error).split())
+        raise InputError(f"{path} is not a usable camera calibration. {cause}") from error
 
 
 def camera_from(
-    width: int, height: int, matrix: Iterable[float], model: str, distortion: Iterable[float]
+    width: float, height: float, matrix: Iterable[float], model: str, distortion: Iterable[float]
 ) -> Camera:
     if model.lower() not in _FISHEYE:
         raise InputError(
-            f"The distortion model '{model}' is not one of {', '.join(list(_FISHEYE)[1:])}."
+            f"The distortion model '{model}' is not one of {', '.join(filter(None, _FISHEYE))}."
         )
-    fx, _, cx, _, fy, cy, *_ = map(float, matrix)
-    return Camera(
-        int(width),
-        int(height),
-        fx,
-        fy,
-        cx,
-        cy,
-        tuple(map(float, distortion)),
-        _FISHEYE[model.lower()],
-    )
+    numbers, fisheye = list(map(float, matrix)), _FISHEYE[model.lower()]
+    terms = tuple(map(float, distortion))
+    if len(numbers) != 9:
+        raise InputError(
+            f"Its camera matrix has {len(numbers)} numbers, not 9. Decimals need a point."
+        )
+    if any(terms[4 if fisheye else 8 :]):
+        raise InputError(
+            f"It has {len(terms)} distortion terms; at most 8 are used, or 4 for a fisheye."
+        )
+    fx, _, cx, _, fy, cy, *_ = numbers
+    return Camera(int(width), int(height), fx, fy, cx, cy, terms, fisheye)
+
+
+def _parsed(text: str) -> Any:
+    if text.startswith("<"):
+        return {each.tag: each.findtext("data", each.text) for each in ElementTree.fromstring(text)}
+    if "[image]" in text:  # ost.txt: a name on a line, then its numbers
+        return dict(
+            re.findall(r"^([a-z][a-z ]*?)\s*\n\s*([-+.\d][-+.,\de\s]*)$", text, re.MULTILINE)[::-1]
+        )
+    # OpenCV's first line is not YAML. The base loader passes over its tags.
+    return yaml.load(re.sub(r"^%yaml.*", "", text, flags=re.MULTILINE), yaml.BaseLoader)
+
+
+def _named(content: Any) -> dict[str, Any]:
+    if not isinstance(content, dict):
+        raise InputError("It should hold lines of the form 'name: value'.")
+    return {re.sub(r"[\s_]", "", str(name)): value for name, value in content.items()}
+
+
+def _numbers(content: dict[str, Any], *names: str) -> Floats:
+    found = (content.get(name.replace("_", "")) for name in names)
+    if (value := next((each for each in found if each is not None), None)) is None:
+        raise InputError(f"It lacks {names[0]}.")
+    told = value if isinstance(value, dict) else {"data": value}
+    data = told.get("data", "")
+    numbers = np.array(
+        data.replace(",", ".").split() if isinstance(data, str) else data, float
+    ).ravel()
+    if "rows" in told and len(numbers) != (count := int(told["rows"]) * int(told.get("cols", 1))):
+        raise InputError(
+            f"Its {names[0]} has {len(numbers)} numbers, not {count}. Decimals need a point."
+        )
+    return numbers
+
+
+def _kalibr(told: dict[str, Any]) -> CameraFile:
+    if (model := told.get("cameramodel", "pinhole")) != "pinhole":
+        raise InputError(
+            f"Its camera model is {model}. Calibrate as pinhole-radtan or pinhole-equi."
+        )
+    if len(intrinsics := _numbers(told, "intrinsics")) != 4:
+        raise InputError(
+            f"Its intrinsics are {len(intrinsics)} numbers, not 4. Decimals need a point."
+        )
+    fx, fy, cx, cy = intrinsics
+    width, height = _numbers(told, "resolution")
+    matrix, distortion = (fx, 0, cx, 0, fy, cy, 0, 0, 1), _numbers(told, "distortion_coeffs")
+    camera = camera_from(width, height, matrix, told.get("distortionmodel", ""), distortion)
+    pose = None
+    if "timucam" in told:
+        pose = _numbers(told, "t_imu_cam").reshape(4, 4)
+    elif "tcamimu" in told:
+        pose = np.linalg.inv(_numbers(told, "t_cam_imu").reshape(4, 4))
+    return CameraFile(camera, "Kalibr", pose)

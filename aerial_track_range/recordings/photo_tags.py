@@ -4,6 +4,7 @@ import math
 import re
 from dataclasses import dataclass
 from datetime import datetime, timezone
+from pathlib import Path
 from typing import Any
 
 from PIL import ExifTags, Image
@@ -11,22 +12,24 @@ from PIL import ExifTags, Image
 from aerial_track_range.frame import NS, Fix
 from aerial_track_range.geometry.camera import Camera
 
-_FULL_FRAME_DIAGONAL_MM = math.hypot(36, 24)
 # A tag is an attribute as the aircraft writes it, and an element after some editors.
 _DJI_TAG = re.compile(rb"drone-dji:(\w+)(?:=[\"']|>)\s*([-+]?\d+(?:\.\d*)?)\s*[\"'<]")
 # The tags do not say what altitude is measured from, and it differs between aircraft.
 DATUM = "photo altitude tag"
+_GEO_KEYS = 34735
 
 
 @dataclass(frozen=True)
 class PhotoTags:
-    """`gimbal_deg` is tilt below the horizon, heading and roll. `above_home_m` is barometric."""
+    """`gimbal_deg` is tilt below the horizon, heading and roll. `above_home_m` is barometric.
+    `mapped` marks a GeoTIFF."""
 
     stamp_ns: int | None
     fix: Fix | None
     above_home_m: float | None
     gimbal_deg: tuple[float, float, float] | None
     camera: Camera | None
+    mapped: bool = False
 
 
 def read_tags(photo: Image.Image) -> PhotoTags:
@@ -42,7 +45,19 @@ def read_tags(photo: Image.Image) -> PhotoTags:
         dji.get("RelativeAltitude"),
         (-angles[0], angles[1], angles[2]) if all(map(math.isfinite, angles)) else None,
         _camera(details, dji, *photo.size),
+        _GEO_KEYS in exif,
     )
+
+
+def photo_tags(path: Path) -> PhotoTags:
+    """A TIFF that is no picture that can be read is taken for a map."""
+    try:
+        with Image.open(path) as photo:
+            return read_tags(photo)
+    except (OSError, Image.DecompressionBombError):
+        return PhotoTags(
+            None, None, None, None, None, mapped=path.suffix.lower().startswith(".tif")
+        )
 
 
 def _stamp_ns(details: dict[int, Any]) -> int | None:
@@ -80,11 +95,5 @@ def _camera(
     equivalent_mm = details.get(ExifTags.Base.FocalLengthIn35mmFilm)
     if not equivalent_mm:
         return None
-    # A wide photo is a crop of a 4:3 sensor, and the equivalent is that of the whole sensor.
-    diagonal = math.hypot(width, 0.75 * width if width > 1.6 * height else height)
     zoom = float(details.get(ExifTags.Base.DigitalZoomRatio, 1))
-    return Camera.centred(
-        width,
-        height,
-        equivalent_mm * diagonal / _FULL_FRAME_DIAGONAL_MM * (zoom if zoom > 1 else 1),
-    )
+    return Camera.equivalent(width, height, equivalent_mm * (zoom if zoom > 1 else 1))

@@ -14,11 +14,10 @@ from aerial_track_range import arrays
 from aerial_track_range.errors import InputError
 from aerial_track_range.frame import NS, BodyPose, Frame, Mount, Reading, Sensors
 from aerial_track_range.geometry import rotations
-from aerial_track_range.geometry.camera import Camera
 from aerial_track_range.geometry.geodesy import Anchor
-from aerial_track_range.images import as_bgr_bytes
-from aerial_track_range.recordings.camera_file import read_camera
+from aerial_track_range.images import as_bgr_bytes, require_size
 from aerial_track_range.recordings.photo_tags import PhotoTags, read_tags
+from aerial_track_range.recordings.rig import GivenCamera
 from aerial_track_range.settings import Settings
 
 _SUFFIXES = (".jpg", ".jpeg", ".png", ".tif", ".tiff", ".bmp", ".webp")
@@ -50,8 +49,7 @@ class PhotoFolder:
         self.count = len(self.paths)
         if not self.paths:
             raise InputError(f"{folder} holds no photos ({', '.join(_SUFFIXES)}) and is not a bag.")
-        self._field_of_view_deg = settings.field_of_view_deg
-        self._camera = read_camera(Path(settings.camera)) if settings.camera else None
+        self._given = GivenCamera(settings)
 
     def frames(self) -> Iterator[Frame]:
         origin: Anchor | None = None
@@ -59,6 +57,7 @@ class PhotoFolder:
         for number, path in enumerate(self.paths, start=1):
             try:
                 with Image.open(path) as photo:
+                    require_size(photo.size, path)
                     tags = read_tags(photo)
                     image = _pixels(photo)
             except (OSError, Image.DecompressionBombError) as error:
@@ -69,11 +68,9 @@ class PhotoFolder:
                 stamp_ns + NS if tags.stamp_ns is None else max(tags.stamp_ns, stamp_ns + NS // 10)
             )
             if origin is None and tags.fix is not None:
-                geodetic = (tags.fix.latitude_deg, tags.fix.longitude_deg, tags.fix.altitude_m)
-                origin = Anchor(geodetic, (tags.above_home_m or 0.0) * rotations.UP, tags.fix.datum)
-            camera = self._camera.resized(*photo.size) if self._camera else tags.camera
-            if camera is None and self._field_of_view_deg:
-                camera = Camera.spanning(*photo.size, self._field_of_view_deg)
+                above_m = (tags.above_home_m or 0.0) * rotations.UP
+                origin = Anchor(tags.fix.geodetic, above_m, tags.fix.datum)
+            camera = self._given.of(photo.size, tags.camera)
             sensors = Sensors(camera, _MOUNT, _readings(stamp_ns, tags, origin))
             yield Frame(number, stamp_ns, image, sensors, path.name)
 
@@ -87,8 +84,6 @@ def _pixels(photo: Image.Image) -> arrays.Image:
 def _readings(stamp_ns: int, tags: PhotoTags, origin: Anchor | None) -> tuple[Reading, ...]:
     if tags.fix is None or tags.gimbal_deg is None or origin is None:
         return ()
-    position_m = origin.to_local(
-        np.array([tags.fix.latitude_deg, tags.fix.longitude_deg, tags.fix.altitude_m])
-    )
+    position_m = origin.to_local(np.array(tags.fix.geodetic))
     attitude = rotations.to_quaternion(rotations.world_from_camera(*tags.gimbal_deg))
     return BodyPose(stamp_ns, position_m, attitude), replace(tags.fix, stamp_ns=stamp_ns)

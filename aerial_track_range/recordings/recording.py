@@ -6,10 +6,12 @@ from typing import Protocol
 
 from aerial_track_range.errors import InputError
 from aerial_track_range.frame import Frame
-from aerial_track_range.recordings.bag import Bag, is_bag
+from aerial_track_range.recordings.bag import Bag
+from aerial_track_range.recordings.bag_files import is_bag
 from aerial_track_range.recordings.photos import PhotoFolder, is_photo
 from aerial_track_range.recordings.video import Video
 from aerial_track_range.settings import Settings
+from aerial_track_range.telemetry.formats import READERS
 
 
 class Recording(Protocol):
@@ -22,11 +24,20 @@ class Recording(Protocol):
 
 
 def open_recording(
-    path: Path, settings: Settings, topics: Mapping[str, str] | None = None
+    path: Path,
+    settings: Settings,
+    topics: Mapping[str, str] | None = None,
+    telemetry: Path | None = None,
+    time_offset_s: float | None = None,
+    images_only: bool = False,
 ) -> Recording:
     """`topics` chooses among a bag's topics by role, such as `image`."""
     if not path.exists():
         raise InputError(f"{path} does not exist.")
-    if is_bag(path):
-        return Bag(path, settings, topics or {})
-    return PhotoFolder(path, settings) if path.is_dir() or is_photo(path) else Video(path, settings)
+    if path.is_file() and path.suffix.lower() in READERS:
+        raise InputError(f"{path} holds no images. Give the video, and this as its --telemetry.")
+    if not (is_bag(path) or path.is_dir() or is_photo(path)):
+        return Video(path, settings, telemetry, time_offset_s, images_only)
+    if telemetry:
+        raise InputError(f"--telemetry is for a video. {path} is not one, and brings its own.")
+    return Bag(path, settings, topics or {}) if is_bag(path) else PhotoFolder(path, settings)

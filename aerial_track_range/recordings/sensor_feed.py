@@ -5,7 +5,6 @@ Only the messages' field names are used, which rclpy and rosbags share, so ROS i
 
 from collections import deque
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -25,9 +24,10 @@ from aerial_track_range.frame import (
     Sensors,
 )
 from aerial_track_range.geometry.camera import Camera
-from aerial_track_range.geometry.rotations import BODY_FROM_OPTICAL, body_from_camera, to_quaternion
-from aerial_track_range.recordings.camera_file import camera_from, read_camera
+from aerial_track_range.geometry.rotations import BODY_FROM_OPTICAL, to_quaternion
+from aerial_track_range.recordings.camera_file import camera_from
 from aerial_track_range.recordings.fields import stamp_ns, xyz, xyzw
+from aerial_track_range.recordings.rig import GivenCamera, given_mount
 from aerial_track_range.recordings.transforms import Transforms
 from aerial_track_range.settings import Settings
 
@@ -55,18 +55,12 @@ class SensorFeed:
         self._transforms, self._image_frame = Transforms(), ""
         self._attitudes: deque[Floats] = deque(maxlen=32)
         self._imu_ns, self.imu_in_use = 0, False
-        self._field_of_view_deg = settings.field_of_view_deg
         self._body: str | None = None
         self._gimballed = self.unmounted = False
-        self._camera_file = read_camera(Path(settings.camera)) if settings.camera else None
+        self._given = GivenCamera(settings)
         self._infos: deque[Any] = deque(maxlen=64)
         self._camera: Camera | None = None
-        self._mount: Mount | None = None
-        if settings.mount_down_deg is not None:
-            turn = body_from_camera(
-                settings.mount_down_deg, settings.mount_right_deg, settings.mount_roll_deg
-            )
-            self._mount = Mount(turn, np.array(settings.mount_offset_m), settings.mount_stabilised)
+        self._mount = given_mount(settings)
 
     def on_odometry(self, message: Any) -> None:
         """Odometry or PoseStamped.
@@ -146,10 +140,8 @@ class SensorFeed:
         # Zoom makes it matter which one goes with the image; some drivers stamp none of them.
         info = min(reversed(infos), key=lambda each: abs(stamp_ns(each) - image_ns), default=None)
         try:
-            camera = self._camera_file or (info and self._camera_of(info))
-            camera = camera.resized(*size) if camera else None
-            if camera is None and self._field_of_view_deg:
-                camera = Camera.spanning(*size, self._field_of_view_deg)
+            own = self._camera_of(info) if info and not self._given.file else None
+            camera = self._given.of(size, own)
         except InputError as error:
             if not self._live:
                 raise
@@ -164,7 +156,7 @@ class SensorFeed:
 
     def _camera_of(self, info: Any) -> Camera | None:
         matrix, distortion = (info.k, info.d) if hasattr(info, "k") else (info.K, info.D)
-        if matrix[0] == 0 and self._field_of_view_deg:
+        if matrix[0] == 0 and self._given.field_of_view_deg:
             return None
         if matrix[0] == 0:
             self._tell(

@@ -2,18 +2,18 @@
 
 import csv
 import gzip
-import io
 import itertools
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from aerial_track_range.arrays import Floats, Ints, Names
-from aerial_track_range.errors import InputError
+from aerial_track_range.errors import InputError, OtherTableError
 
 _TITLE_LINES = 20
 
@@ -64,36 +64,55 @@ class Table:
             yield value
 
 
-def read_table(path: Path, required: Sequence[str]) -> Table:
-    """The header is the first line that names all the `required` columns."""
+def read_table(
+    path: Path, *required: Sequence[str], only: Collection[str] = (), may_be_cut: bool = False
+) -> Table:
+    """The header is the first line that names all the columns of one of the `required` sets.
+
+    With `only`, other columns are not kept. With `may_be_cut`, a last row that has fewer cells
+    than the header, and no end of line, is left out.
+    """
+    opener: Any = gzip.open if path.suffix.lower() == ".gz" else open
     try:
-        content = (
-            gzip.decompress(path.read_bytes())
-            if path.suffix.lower() == ".gz"
-            else path.read_bytes()
-        )
-        lines = io.StringIO(content.decode("utf-8-sig"), newline=None).readlines()
-        for start, delimiter in itertools.product(range(min(len(lines), _TITLE_LINES)), ",;\t"):
-            reader = csv.reader(lines[start:], delimiter=delimiter, skipinitialspace=True)
-            header = [name.strip().lower() for name in next(reader)]
-            if set(required) <= set(header):
-                break
-        else:
-            raise InputError(f"{path} needs a header with the columns {', '.join(required)}.")
-        numbered = ((start + reader.line_num, [cell.strip() for cell in row]) for row in reader)
-        rows = {line: cells for line, cells in numbered if any(cells)}
+        with opener(path, "rt", encoding="utf-8-sig") as file:
+            head = list(itertools.islice(file, _TITLE_LINES))
+            start, delimiter, header = _header(path, head, required)
+            kept = {name: i for i, name in enumerate(header) if not only or name in only}
+            table = Table(path, {name: [] for name in kept}, [], decimal_comma=delimiter != ",")
+            lines: Iterable[str] = itertools.chain(head[start + 1 :], file)
+            if may_be_cut:
+                lines = (
+                    each
+                    for each in lines
+                    if each[-1] == "\n" or each.count(delimiter) >= len(header) - 1
+                )
+            reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+            for row in reader:
+                if not "".join(row).strip():
+                    continue
+                table.lines.append(start + 1 + reader.line_num)
+                if "".join(row[len(header) :]).strip():
+                    raise InputError(
+                        f"{path}, line {table.lines[-1]}: there are more cells than the header "
+                        "names."
+                    )
+                for name, index in kept.items():
+                    table.columns[name].append(row[index].strip() if index < len(row) else "")
     except (UnicodeDecodeError, EOFError, gzip.BadGzipFile, csv.Error) as error:
         raise InputError(f"{path} cannot be read as CSV in UTF-8: {error}") from error
-    columns = {
-        name: [row[i] if i < len(row) else "" for row in rows.values()]
-        for i, name in enumerate(header)
-    }
-    table = Table(path, columns, list(rows), decimal_comma=delimiter != ",")
-    table.require(
-        [not any(row[len(header) :]) for row in rows.values()],
-        "there are more cells than the header names",
-    )
     return table
+
+
+def _header(
+    path: Path, lines: list[str], required: Sequence[Sequence[str]]
+) -> tuple[int, str, list[str]]:
+    for (start, line), delimiter in itertools.product(enumerate(lines), ",;\t"):
+        cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
+        header = [name.strip().lower() for name in cells]
+        if any(set(names) <= set(header) for names in required):
+            return start, delimiter, header
+    choices = "; or ".join(map(", ".join, required))
+    raise OtherTableError(f"{path} needs a header with the columns {choices}.")
 
 
 def rows_by_key(keys: Ints | Names) -> dict[object, Ints]:

@@ -1,50 +1,128 @@
-"""A video file, with each frame's own time."""
+"""A video as frames, with the telemetry that goes with it."""
 
 import logging
 from collections.abc import Iterator
+from dataclasses import replace
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 import av
 import numpy as np
 
-from aerial_track_range.errors import InputError
+from aerial_track_range.arrays import Image
+from aerial_track_range.errors import InputError, OtherTableError
 from aerial_track_range.frame import NS, Frame, Sensors
 from aerial_track_range.geometry.camera import Camera
-from aerial_track_range.recordings.camera_file import read_camera
+from aerial_track_range.recordings.rig import GivenCamera, zoomed
+from aerial_track_range.recordings.video_file import VideoFile
 from aerial_track_range.settings import Settings
+from aerial_track_range.telemetry import line_up
+from aerial_track_range.telemetry.formats import logs_beside, read_log
+from aerial_track_range.telemetry.grading import grade_of
+from aerial_track_range.telemetry.line_up import Offset
+from aerial_track_range.telemetry.log import Log
+from aerial_track_range.telemetry.playback import Playback
+from aerial_track_range.telemetry.subtitles import embedded_subtitles
+
+# A video mode may crop the sensor that the subtitles' focal length is for.
+_SUBTITLE_FOCAL_SPREAD = 0.05
+_SUBTITLES = Offset(0.0, 0.1, "the subtitles' times")
 
 _log = logging.getLogger(__name__)
 
 
 class Video:
-    def __init__(self, path: Path, settings: Settings) -> None:
-        self._path = path
-        try:
-            with av.open(str(path.absolute())) as container:
-                stream = container.streams.video[0]
-                self.count, self.fps = stream.frames, float(stream.average_rate or 30)
-                size = stream.codec_context.width, stream.codec_context.height
-        except (av.FFmpegError, IndexError) as error:
+    """`time_offset_s` runs from the log's first position to the first frame; unset, it is found.
+
+    Without `telemetry`, the video's own is used unless `alone`.
+    """
+
+    def __init__(
+        self,
+        path: Path,
+        settings: Settings,
+        telemetry: Path | None = None,
+        time_offset_s: float | None = None,
+        alone: bool = False,
+    ) -> None:
+        self.file, self._settings, self._time_offset_s = VideoFile(path), settings, time_offset_s
+        self.count, self.fps = self.file.count, self.file.fps
+        self._given = GivenCamera(settings).of(self.file.size)
+        self.log = _usable(read_log(telemetry)) if telemetry else None if alone else self._own_log()
+        self.camera = lru_cache(1)(self._camera)  # an equal camera keeps its tables
+
+    @cached_property
+    def offset(self) -> Offset | None:
+        if (log := self.log) is None:
+            return None
+        start_s, end_s = log.span_s
+        if self._time_offset_s is not None:
+            offset = Offset(start_s + self._time_offset_s, 0.2, "--time-offset")
+        elif log.video_time:
+            offset = _SUBTITLES
+        else:
+            offset = line_up.line_up(log, self._small(), self.file.length_s, self.file.created_s)
+        if offset.seconds > end_s or start_s - offset.seconds > (self.file.length_s or np.inf):
             raise InputError(
-                f"{path} is not a bag, a folder of photos or a video that can be read."
-            ) from error
-        camera = read_camera(Path(settings.camera)).resized(*size) if settings.camera else None
-        if camera is None and settings.field_of_view_deg:
-            camera = Camera.spanning(*size, settings.field_of_view_deg)
-        self._sensors = Sensors(camera)
+                f"By {offset.basis}, {log.path} runs from {start_s - offset.seconds:.1f} s to "
+                f"{end_s - offset.seconds:.1f} s, outside the video. Give --time-offset."
+            )
+        return offset
 
     def frames(self) -> Iterator[Frame]:
-        number = 0
-        with av.open(str(self._path.absolute())) as container:
-            try:
-                for number, picture in enumerate(container.decode(video=0), start=1):
-                    time_s = (number - 1) / self.fps if picture.time is None else picture.time
-                    image = np.asarray(picture.to_ndarray(format="bgr24"), np.uint8)
-                    yield Frame(number, round(time_s * NS), image, self._sensors)
-            except av.FFmpegError as error:
-                _log.warning(
-                    "%s is damaged after frame %d, so the rest is left out: %s",
-                    self._path,
-                    number,
-                    error.strerror,
+        sensors, playback = Sensors(self._given), None
+        if self.log and self.offset:
+            grade = grade_of(self.log, self._settings.navigation, self.offset.sigma_s)
+            playback = Playback(self.log, self.offset.seconds, grade, self._settings)
+        for number, (time_s, picture) in enumerate(self.file.pictures(), start=1):
+            stamp_ns = round(time_s * NS)
+            if playback:
+                sensors = playback.sensors(stamp_ns, self.camera(playback.focal_at(stamp_ns)))
+            yield Frame(number, stamp_ns, self._upright(picture), sensors)
+
+    def _camera(self, focal_mm: float | None) -> Camera | None:
+        """A calibration is taken to be for the lens as it is at the log's start."""
+        if self.log is None or focal_mm is None:
+            return self._given or (Camera.usual(*self.file.size) if self.log else None)
+        if self._given:
+            return zoomed(self._given, focal_mm / float(self.log.focal_mm.values[0, 0]))
+        return replace(Camera.equivalent(*self.file.size, focal_mm), spread=_SUBTITLE_FOCAL_SPREAD)
+
+    def _upright(self, picture: av.VideoFrame) -> Image:
+        image = picture.to_ndarray(format="bgr24")
+        return np.ascontiguousarray(np.rot90(image, self.file.quarter_turns), np.uint8)
+
+    def _small(self) -> Iterator[tuple[float, Image]]:
+        due_s = 0.0
+        for time_s, picture in self.file.pictures():
+            if time_s >= due_s:
+                due_s, scale = time_s + 0.9 * line_up.STEP_S, line_up.SIDE_PX / max(self.file.size)
+                width, height = (
+                    max(2, round(length * scale)) for length in (picture.width, picture.height)
                 )
+                yield time_s, self._upright(picture.reformat(width, height, interpolation="AREA"))
+
+    def _own_log(self) -> Log | None:
+        """A file that merely shares the video's name need not be telemetry."""
+        path, problems = self.file.path, []
+        for beside in logs_beside(path):
+            try:
+                return _usable(read_log(beside))
+            except OtherTableError:
+                continue
+            except InputError as error:
+                problems.append(error)
+        try:
+            if not self.file.cut and (log := embedded_subtitles(path)):
+                return _usable(log)
+        except InputError as error:
+            problems.append(error)
+        if problems:
+            _log.warning("%s The video is followed without it.", problems[0])
+        return None
+
+
+def _usable(log: Log) -> Log:
+    if not log.places.has_height:
+        raise InputError(f"{log.path} holds no height, so it cannot give the terrain a scale.")
+    return log

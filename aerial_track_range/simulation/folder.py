@@ -11,8 +11,10 @@ import cv2
 import numpy as np
 
 from aerial_track_range.errors import InputError
+from aerial_track_range.images import decoded
 from aerial_track_range.outputs.cells import CsvFile, numbers
 from aerial_track_range.simulation.bag import flight_records, write_bag
+from aerial_track_range.simulation.card import subtitles, write_video
 from aerial_track_range.simulation.flight import Shot, film
 from aerial_track_range.simulation.navigation_errors import SIMULATED_GRADES, SensedFlight
 from aerial_track_range.simulation.scenario import Scenario
@@ -46,7 +48,8 @@ class Footage:
             self.world, SIMULATED_GRADES[grade], 4 * draw + list(SIMULATED_GRADES).index(grade)
         )
 
-    def write(self, folder: Path, grade: str, draw: int = 0) -> None:
+    def write(self, folder: Path, grade: str, draw: int = 0, card: bool = False) -> None:
+        """With `card`, it is also saved as a video with subtitles."""
         require_empty(folder)
         folder.mkdir(parents=True, exist_ok=True)
         sensed = self.sensed(grade, draw)
@@ -54,6 +57,12 @@ class Footage:
             folder / "bag",
             flight_records(sensed, ((shot.time_s, shot.image) for shot in self.shots)),
         )
+        if card:
+            scenario = self.world.scenario
+            write_video(
+                folder / "flight.mp4", (decoded(shot.image) for shot in self.shots), scenario
+            )
+            (folder / "flight.srt").write_text(subtitles(sensed, scenario), encoding="utf-8")
         about = {
             "scenario": asdict(self.world.scenario),
             "navigation": grade,

@@ -49,7 +49,8 @@ class FlightPath:
         pitch = np.arctan(east * course[:, 0] + north * course[:, 1])
         roll = np.arctan(east * course[:, 1] - north * course[:, 0])
         rocking = np.stack([sway(np.radians(0.6), 0.2, 1.0) for _ in range(3)], axis=1)
-        self._angles = CubicSpline(times, np.stack([yaw, pitch, roll], axis=1) + rocking)
+        angles = np.stack([yaw, pitch, roll], axis=1) + rocking
+        self._angles = CubicSpline(times, np.outer(yaw, (1, 0, 0)) if scenario.gimbal else angles)
         self.body_from_camera = body_from_camera(scenario.down_deg)
         self.camera_offset_m = np.array([0.12, 0.0, -0.06])
 

@@ -13,7 +13,8 @@ MANOEUVRES = ("straight", "turn", "hover", "climb", "still")
 
 @dataclass(frozen=True)
 class Scenario:
-    """`hover` flies for 45% of the time and then stops; `still` never moves."""
+    """`hover` flies for 45% of the time and then stops; `still` never moves. A `gimbal` keeps
+    the camera from leaning and rocking with the aircraft."""
 
     seed: int = 0
     terrain: str = "hills"
@@ -31,6 +32,7 @@ class Scenario:
     seconds: float = 10.0
     objects: int = 24
     rocks: int = 0
+    gimbal: bool = False
 
     @classmethod
     def drawn(cls, seed: int, **fixed: Any) -> "Scenario":

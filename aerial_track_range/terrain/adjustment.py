@@ -13,7 +13,7 @@ from scipy import linalg
 from aerial_track_range.arrays import Floats, Ints, Rows
 from aerial_track_range.geometry.rotations import rotate
 from aerial_track_range.terrain import reprojection
-from aerial_track_range.terrain.calibration import SIZE, lens_of
+from aerial_track_range.terrain.calibration import FOCAL, SIZE, lens_of
 from aerial_track_range.terrain.prior import Misfit, NavigationPrior
 from aerial_track_range.terrain.reprojection import View
 from aerial_track_range.terrain.state import Poses
@@ -51,7 +51,11 @@ class Depths(Rows):
 
 @dataclass(frozen=True)
 class Solution:
-    """`scale_sigma` is the relative error that all depths share, and infinite without depths."""
+    """`scale_sigma` is the relative error that all depths share, and infinite without depths.
+
+    `attitude_sigma` is the last pose's about east, north and up. `scale_by_radial` is how the log
+    of the depths moves with the radial term.
+    """
 
     poses: Poses
     calibration: Floats
@@ -60,6 +64,8 @@ class Solution:
     scale_sigma: float
     misfit: Misfit
     error_px: float
+    attitude_sigma: Floats
+    scale_by_radial: float
 
 
 class _Sightings:
@@ -90,9 +96,17 @@ class _Sightings:
 
 
 def adjust(
-    views: list[View], start: Poses, calibration: Floats, prior: NavigationPrior, most_steps: int
+    views: list[View],
+    start: Poses,
+    calibration: Floats,
+    prior: NavigationPrior,
+    most_steps: int,
+    held_focal: tuple[float, float] = (0.0, 0.0),
 ) -> Solution | None:
-    """None where the views share too few features to say anything."""
+    """None where the views share too few features to say anything.
+
+    `held_focal` is a weight and a value that hold the focal length without making it any surer.
+    """
     seen = _Sightings(views)
     if len(seen.ids) < LEAST_GOOD:
         return None
@@ -100,7 +114,8 @@ def adjust(
     position_m, attitude = start.position_m - origin_m, start.world_from_camera
     count, hosts = len(views), seen.host[seen.feature]
     lens_columns = slice(6 * count, 6 * count + 2)
-    rho = np.zeros(len(seen.ids))
+    rho, focal = np.zeros(len(seen.ids)), lens_columns.start
+    squares = [_dot(rays, rays)[:, None] for rays in (seen.host_rays[seen.feature], seen.rays)]
     for step in range(most_steps):
         lens = lens_of(calibration)
         world_rays = rotate(attitude[seen.host], lens.corrected(seen.host_rays))[seen.feature]
@@ -117,11 +132,9 @@ def adjust(
         rows = np.empty((len(root), 2, 9))
         rows[..., :6] = predicted.by_twist
         outward = rotate(predicted.by_world, world_rays - attitude[hosts, :, 2])
-        host_square = _dot(seen.host_rays[:, :2], seen.host_rays[:, :2])[seen.feature, None]
+        host_bend, bend = (square / (1 + lens.radial * square) for square in squares)
         rows[..., 6] = predicted.xy - outward
-        rows[..., 7] = (
-            outward * host_square - predicted.xy * _dot(predicted.xy, predicted.xy)[:, None]
-        )
+        rows[..., 7] = outward * host_bend - predicted.xy * bend
         rows[..., 8] = residual * seen.pixel
         rows *= root[..., None]
         by_rho = predicted.by_inverse_depth * root
@@ -135,6 +148,8 @@ def adjust(
         visual = slice(0, lens_columns.stop)
         matrix[visual, visual] += reduced[:-1, :-1]
         gradient[visual] += reduced[:-1, -1]
+        matrix[focal, focal] += held_focal[0]
+        gradient[focal] += held_focal[0] * (calibration[FOCAL] - held_focal[1])
         try:
             factor = linalg.cho_factor(matrix)
         except (linalg.LinAlgError, ValueError):
@@ -175,14 +190,21 @@ def adjust(
     depths = Depths(seen.ids, seen.host, seen.views, rho, noise, error_px, points_m)
 
     covariance = linalg.cho_solve(factor, np.eye(len(matrix)))
+    freed = held_focal[0] / max(1 - held_focal[0] * covariance[focal, focal], 1e-9)
+    covariance += freed * np.outer(covariance[focal], covariance[focal])
     good = (depths.sigma < GOOD_SIGMA) & (error_px < 3 * max(usual_px, 0.3))
-    scale_sigma = np.inf
+    scale_sigma, by_radial = np.inf, 0.0
     if good.sum() >= LEAST_GOOD:
         by_state = (coupling[good, :-1] / (stiffness * rho)[good, None]).mean(axis=0)
         scale_sigma = float(np.sqrt(by_state @ covariance[visual, visual] @ by_state))
+        by_radial = float(
+            by_state @ covariance[visual, focal + 1] / covariance[focal + 1, focal + 1]
+        )
     refined = Poses(start.stamp_ns, position_m + origin_m, attitude)
+    turn_sigma = np.sqrt(np.diag(covariance)[-SIZE - 3 : -SIZE])
+    lasting = covariance[-SIZE:, -SIZE:]
     return Solution(
-        refined, calibration, covariance[-SIZE:, -SIZE:], depths, scale_sigma, misfit, usual_px
+        refined, calibration, lasting, depths, scale_sigma, misfit, usual_px, turn_sigma, by_radial
     )
 
 

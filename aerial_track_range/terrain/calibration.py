@@ -15,6 +15,9 @@ _NOMINAL_FOCAL = 0.025
 # A calibration without distortion is usually from a data sheet, and real lenses are far from it.
 _UNKNOWN_RADIAL, _MEASURED_RADIAL = 0.1, 0.02
 _MEMORY_S = 90.0
+# A gimbal in straight flight hardly shows the focal length, and small faults of the features then
+# pull it anywhere. So a window that gives it less well than this is given little say.
+_TELLING_FOCAL, _MOST_RESTRAINT = 0.07, 30.0
 
 
 class Calibration:
@@ -42,21 +45,39 @@ class Calibration:
         weight = np.maximum(sigma, self._least_sigma) ** -2
         return np.diag(weight) + self._learned, weight * self._centre + self._learned_pull
 
-    def learn(self, prior: tuple[Floats, Floats], share: float, seconds: float) -> None:
-        """Keep the `share` of the window's evidence that is about to leave it."""
+    def restraint(self, prior: tuple[Floats, Floats]) -> tuple[float, float]:
+        """The weight with which to hold a guessed focal length, and the value to hold it at."""
+        before = np.linalg.inv(prior[0])
+        weakness = (self._focal_evidence(prior) * _TELLING_FOCAL**2) ** -2
+        return min(weakness, _MOST_RESTRAINT) / before[FOCAL, FOCAL], before[FOCAL] @ prior[1]
+
+    def learn(
+        self, prior: tuple[Floats, Floats], share: float, seconds: float, guessed: bool
+    ) -> None:
+        """Keep the `share` of the window's evidence that is about to leave it.
+
+        A `guessed` focal length is learned only from telling windows, and kept through the others.
+        """
         information, keep = np.linalg.inv(self.covariance), np.exp(-seconds / _MEMORY_S)
-        self._learned = keep * self._learned + share * (information - prior[0])
-        self._learned_pull = keep * self._learned_pull + share * (
-            information @ self.value - prior[1]
-        )
+        gained, pull = information - prior[0], information @ self.value - prior[1]
+        if guessed and self._focal_evidence(prior) < 2 / _TELLING_FOCAL**2:
+            gained, pull = _without(FOCAL, gained, pull)
+            others, other_pull = _without(FOCAL, self._learned, self._learned_pull)
+            self._learned = self._learned - (1 - keep) * others
+            self._learned_pull, keep = self._learned_pull - (1 - keep) * other_pull, 1.0
+        self._learned = keep * self._learned + share * gained
+        self._learned_pull = keep * self._learned_pull + share * pull
+
+    def _focal_evidence(self, prior: tuple[Floats, Floats]) -> float:
+        """The information that the last window added."""
+        before = np.linalg.inv(prior[0])[FOCAL, FOCAL]
+        return max(float(1 / self.covariance[FOCAL, FOCAL] - 1 / before), 1.0)
 
     def release(self, index: int, value: float, sigma: float) -> None:
         """One error has turned out to be about `value`, whatever was believed before."""
         self.value[index] = self._centre[index] = value
         self._least_sigma[index] = sigma
-        column = self._learned[index] / max(self._learned[index, index], 1e-9)
-        self._learned_pull = self._learned_pull - column * self._learned_pull[index]
-        self._learned = self._learned - np.outer(column, self._learned[index])
+        self._learned, self._learned_pull = _without(index, self._learned, self._learned_pull)
 
     def restart(self, prior: tuple[Floats, Floats]) -> None:
         """Drop what the current window has suggested."""
@@ -64,8 +85,14 @@ class Calibration:
         self.value = self.covariance @ prior[1]
 
 
+def _without(index: int, information: Floats, pull: Floats) -> tuple[Floats, Floats]:
+    """What is left of some evidence when one error may be anything."""
+    column = information[index] / max(information[index, index], 1e-9)
+    return information - np.outer(column, information[index]), pull - column * pull[index]
+
+
 def focal_sigma(grade: Grade, camera: Camera) -> float:
-    return max(grade.focal, _NOMINAL_FOCAL * camera.nominal)
+    return max(grade.focal, _NOMINAL_FOCAL * camera.nominal, camera.spread)
 
 
 def lens_of(value: Floats) -> Lens:

@@ -31,6 +31,20 @@ class ElevationModel:
         self._centre: Floats | None = None
         self._heights: Floats = np.zeros((0, 0))
 
+    def facts(self) -> dict[str, object]:
+        """Its grid, and the place and height of its middle."""
+        with self._rasterio.open(self._path) as source:
+            middle = source.xy(source.height / 2, source.width / 2, offset="ul")
+            warp = require("rasterio.warp", "An elevation model")
+            (longitude,), (latitude,) = warp.transform(source.crs, "EPSG:4326", *zip(middle))
+            grid = {"crs": source.crs.to_string(), "width": source.width, "height": source.height}
+            cell_m = source.res[1] * (
+                111_000 if source.crs.is_geographic else source.crs.linear_units_factor[1]
+            )
+        up_m = self.up_m(Anchor((latitude, longitude, 0.0), np.zeros(3), ""), np.zeros((1, 3)))[0]
+        place = {"latitude_deg": latitude, "longitude_deg": longitude}
+        return grid | place | {"cell_m": round(cell_m, 2), "altitude_m": round(float(up_m), 2)}
+
     def up_m(self, anchor: Anchor, positions_m: Floats) -> Floats:
         """The model's height under each position, in the odometry frame if the datums agree."""
         if (

@@ -1,5 +1,8 @@
 """The terrain stage for video: causal, with a full adjustment only at keyframes."""
 
+import math
+from dataclasses import replace
+
 import numpy as np
 
 from aerial_track_range.flags import NONE, Flag
@@ -46,19 +49,41 @@ class TerrainMapper:
             return TerrainState(missing | (NONE if camera else Flag.NO_CAMERA), camera)
 
         self._odometry = odometry = self._odometry or VisualOdometry(navigation, camera)
-        pose = odometry.update(report.view_of(stamp_ns, features, camera), told, camera)
-        calibration, landmarks = odometry.calibration, odometry.landmarks(features.ids, pose)
+        seen = report.view_of(stamp_ns, features, camera)
+        pose = odometry.update(seen, told, camera, sensors.look)
+        calibration, grade = odometry.calibration, navigation.grade
+        focal_sigma, clock_sigma_s = np.sqrt(
+            np.diag(calibration.covariance)[[FOCAL, CLOCK]]
+        ).tolist()
         self._late_ns = round(calibration.value[CLOCK] * NS)
-        if len(landmarks) > 20 and odometry.scale_sigma < 0.1:
+        view = report.viewpoint(*pose, calibration.covariance, grade)
+        untimely_m = clock_sigma_s * float(np.linalg.norm(told.velocity_mps))
+        wander_m = math.hypot(untimely_m, told.position_sigma_m[0], grade.position_bias_m)
+        view = replace(view, position_sigma_m=wander_m) if sensors.grade else view
+        if navigation.position_only:
+            if not odometry.carried.known:
+                flags = odometry.flags | Flag.NO_ATTITUDE
+                return TerrainState(
+                    flags,
+                    camera,
+                    lens=calibration.lens,
+                    focal_sigma=focal_sigma,
+                    anchor=navigation.anchor,
+                    aircraft_m=pose[0],
+                )
+            east, north, up = odometry.carried.sigma.tolist()
+            view = replace(view, tilt_sigma=math.hypot(east, north) / 2**0.5, yaw_sigma=up)
+        landmarks = odometry.landmarks(features.ids, pose)
+        if len(landmarks) > 20 and odometry.scale_sigma < 0.1 + 1.5 * camera.spread:
             self._ground_up_m = landmarks.ground_up_m
         return TerrainState(
             odometry.flags,
             camera,
-            report.viewpoint(*pose, calibration.covariance, navigation.grade),
+            view,
             calibration.lens,
             landmarks,
             odometry.scale_sigma,
-            float(np.sqrt(calibration.covariance[FOCAL, FOCAL])),
+            focal_sigma,
             float(calibration.value[CLOCK]),
             odometry.map.world_from_map,
             self._resets + odometry.restarts,

@@ -6,7 +6,7 @@ import numpy as np
 
 from aerial_track_range.arrays import Floats, Ints
 from aerial_track_range.flags import NONE, Flag
-from aerial_track_range.frame import NS
+from aerial_track_range.frame import NS, Look
 from aerial_track_range.geometry.camera import Camera
 from aerial_track_range.geometry.navigation import CameraPoses, Navigation
 from aerial_track_range.terrain import report
@@ -16,6 +16,7 @@ from aerial_track_range.terrain.landmark_map import LandmarkMap
 from aerial_track_range.terrain.locate import Location, Reference, locate
 from aerial_track_range.terrain.prior import drift_variance
 from aerial_track_range.terrain.reprojection import View
+from aerial_track_range.terrain.seen_attitude import CarriedAttitude
 from aerial_track_range.terrain.solver import WindowSolver
 from aerial_track_range.terrain.state import Landmarks, Poses
 from aerial_track_range.terrain.window import SIZE, Window, shared
@@ -45,7 +46,8 @@ class VisualOdometry:
         self._last: Poses | None = None
         self._epoch: int | None = None
         self._depth_m = self._mapped_sigma = np.inf
-        self._mapped_ns = 0
+        self._mapped_ns, self._attitude_sigma = 0, np.full(3, np.inf)
+        self.carried = CarriedAttitude()
 
     @property
     def flags(self) -> Flag:
@@ -59,7 +61,7 @@ class VisualOdometry:
     def landmarks(self, followed: Ints, pose: Pose) -> Landmarks:
         return self.map.in_view(followed, self._solver.camera, *pose).joined(self._fresh)
 
-    def update(self, view: View, told: CameraPoses, camera: Camera) -> Pose:
+    def update(self, view: View, told: CameraPoses, camera: Camera, look: Look | None) -> Pose:
         """The camera's position and `world_from_camera` for this view."""
         if camera != self._solver.camera and self._solver.doubts.lens_replaced:
             self._doubt_lens(-self.calibration.value[FOCAL])  # camera_info has caught up
@@ -68,6 +70,9 @@ class VisualOdometry:
         self._epoch = max(int(told.epoch[0]), self._epoch or 0)
         if urgent:
             self._solver.free_heading()
+        if self._navigation.position_only:
+            corrected = replace(view, rays=self.calibration.lens.corrected(view.rays))
+            self.carried.turn(corrected, told, self._depth_m, look)
         pose = self._told_pose(told)
         if self._window and self._reference:
             found, surprising = self._locate(self._window, self._reference, view, told)
@@ -89,10 +94,14 @@ class VisualOdometry:
             )
         if self._reference is None:
             self._drift(view.stamp_ns)
+        else:
+            self.carried.hold(pose[1], self._attitude_sigma)
         self._last = _one_pose(view, pose)
         return pose
 
     def _told_pose(self, told: CameraPoses) -> Pose:
+        if self._navigation.position_only:
+            return told.position_m[0], self.carried.world_from_camera
         attitude = corrected_attitude(told.world_from_camera[0], self.calibration.value)
         return told.position_m[0], attitude
 
@@ -143,7 +152,8 @@ class VisualOdometry:
                 solver.free_heading(self.calibration.value[YAW])
                 self._start_again()
                 return None
-            scaled &= not cold
+            # An attitude from the images alone may have started wrong, so it starts again.
+            scaled &= not (cold or self._navigation.position_only)
         elif solution is not None and scaled:
             zoom = 0.0
             if cold and len(self.map):
@@ -179,6 +189,7 @@ class VisualOdometry:
 
     def _accept(self, window: Window, solution: Solution) -> Pose:
         self.map.update(solution, before=window.poses[:-1])
+        self._attitude_sigma = solution.attitude_sigma
         self.calibration.value = solution.calibration
         self.calibration.covariance = solution.covariance
         self.scale_sigma = self._mapped_sigma = solution.scale_sigma

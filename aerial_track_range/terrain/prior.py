@@ -32,7 +32,8 @@ class Misfit:
 
 class NavigationPrior:
     """`poses` were sampled at `clock_s`. Keyframe `anchor` sets the frame, and keyframes of any
-    other epoch give only lengths and tilt. `yaw_sigma` frees single keyframes' headings."""
+    other epoch give only lengths and tilt. `yaw_sigma` frees single keyframes' headings.
+    An `attitude_covariance` replaces the grade's."""
 
     def __init__(
         self,
@@ -43,6 +44,7 @@ class NavigationPrior:
         anchor: int = -1,
         hold_s: float = 0.0,
         yaw_sigma: Floats | float = 0.0,
+        attitude_covariance: Floats | None = None,
     ) -> None:
         self.poses, self.calibration, self._clock_s = poses, calibration, clock_s
         self._other_epochs = [poses.epoch == e for e in set(poses.epoch) - {poses.epoch[anchor]}]
@@ -52,11 +54,12 @@ class NavigationPrior:
         position = (spread[:, None] + spread - drift_variance(grade, apart_s)) / 2
         shared = 0.8 * np.exp(-apart_s / max(hold_s, 0.15)) + 0.2 * np.eye(len(poses))
         position += shared * np.outer(poses.position_sigma_m, poses.position_sigma_m)
-        wander = _ATTITUDE_WANDER * np.radians([grade.tilt_bias_deg] * 2 + [grade.yaw_bias_deg])
-        attitude = np.kron(np.exp(-apart_s / _ATTITUDE_MEMORY_S), np.diag(wander**2))
-        attitude += np.kron(np.diag(poses.attitude_sigma**2), np.eye(3))
         about_up = np.diag(rotations.UP)
-        attitude += np.kron(np.eye(len(poses)) * np.square(yaw_sigma), about_up)
+        if (attitude := attitude_covariance) is None:
+            wander = _ATTITUDE_WANDER * np.radians([grade.tilt_bias_deg] * 2 + [grade.yaw_bias_deg])
+            attitude = np.kron(np.exp(-apart_s / _ATTITUDE_MEMORY_S), np.diag(wander**2))
+            attitude += np.kron(np.diag(poses.attitude_sigma**2), np.eye(3))
+            attitude += np.kron(np.eye(len(poses)) * np.square(yaw_sigma), about_up)
         self._position = np.kron(position, np.eye(3))
         for members in self._other_epochs:
             self._position += np.kron(np.outer(members, members), _FREE_M**2 * np.eye(3))

@@ -8,7 +8,8 @@ from aerial_track_range.arrays import Floats
 from aerial_track_range.flags import Flag
 from aerial_track_range.geometry.camera import Camera
 from aerial_track_range.geometry.navigation import Navigation
-from aerial_track_range.terrain import gross_errors, report
+from aerial_track_range.geometry.rotations import UP
+from aerial_track_range.terrain import gross_errors, report, seen_attitude
 from aerial_track_range.terrain.adjustment import Solution, adjust
 from aerial_track_range.terrain.calibration import (
     CLOCK,
@@ -31,11 +32,13 @@ class WindowSolver:
     def __init__(self, navigation: Navigation, camera: Camera) -> None:
         self._navigation, self.camera = navigation, camera
         self.calibration, self.doubts = Calibration(), Doubts()
-        self._solves = 0
+        self._solves, self._ground = 0, UP
         self.restart()
 
     def solve(self, window: Window, cold: bool) -> Solution | None:
         """A `cold` window starts from navigation's poses. Gross errors are looked for first."""
+        if self._navigation.position_only:
+            return self._solve_from_positions(window, cold)
         if cold:
             self._mend_heading(window)
         solution = self._adjust(window, cold)
@@ -56,7 +59,9 @@ class WindowSolver:
     def learn_before_dropping_oldest(self, window: Window) -> None:
         if not self.doubts.flags:
             time_s = window.seconds
-            self.calibration.learn(self._prior(), time_s[1] / time_s[-1], time_s[1])
+            self.calibration.learn(
+                self._prior(), time_s[1] / time_s[-1], time_s[1], self.camera.spread > 0
+            )
 
     def free_heading(self, yaw: float = 0.0) -> None:
         self.calibration.release(YAW, yaw, _FREED_YAW)
@@ -75,21 +80,53 @@ class WindowSolver:
     def _prior(self) -> tuple[Floats, Floats]:
         return self.calibration.prior(self._navigation.grade, self.camera)
 
-    def _adjust(self, window: Window, cold: bool) -> Solution | None:
+    def _solve_from_positions(self, window: Window, cold: bool) -> Solution | None:
+        starts = [window.poses.world_from_camera]
+        if cold:
+            lens, self._ground = self.calibration.lens, UP
+            views = [replace(view, rays=lens.corrected(view.rays)) for view in window.views]
+            starts = seen_attitude.first_guesses(views, window.told)
+        solutions = [
+            solution
+            for start in starts
+            if (solution := self._adjust(window, cold, start))
+            and solution.attitude_sigma.max() < seen_attitude.WORST_SIGMA
+        ]
+        best = min(
+            solutions,
+            key=lambda each: each.error_px * np.exp(each.calibration[FOCAL]),
+            default=None,
+        )
+        if best:
+            self._ground = seen_attitude.ground_normal(best)
+        return best
+
+    def _adjust(self, window: Window, cold: bool, seen: Floats | None = None) -> Solution | None:
+        """`seen` are attitudes from the images, which stand in for navigation's."""
         value, grade = self.calibration.value, self._navigation.grade
         window.resample(self._navigation, value[CLOCK])
-        told, start, believed = window.told, window.poses, self._prior()
+        told, start, believed, loose = window.told, window.poses, self._prior(), None
+        if seen is not None:
+            attitudes, loose = seen_attitude.belief(seen, window.seconds, self._ground)
+            told = replace(told, world_from_camera=attitudes)
         if cold:
-            attitudes = corrected_attitude(told.world_from_camera, value)
+            attitudes = corrected_attitude(told.world_from_camera, value) if seen is None else seen
             start = Poses(start.stamp_ns, told.position_m, attitudes)
         if Flag.LENS_CHANGED in self.doubts.flags and len(window) < _KEYFRAMES_TO_FIND_FOCAL:
             believed[0][FOCAL, FOCAL] += 1e4
             believed[1][FOCAL] += 1e4 * value[FOCAL]
-        prior = NavigationPrior(told, value[CLOCK], grade, believed, hold_s=self._navigation.hold_s)
-        solution = adjust(window.views, start, value, prior, most_steps=10 if cold else 6)
+        hold_s = self._navigation.hold_s
+        prior = NavigationPrior(
+            told, value[CLOCK], grade, believed, hold_s=hold_s, attitude_covariance=loose
+        )
+        held = self.calibration.restraint(believed) if self.camera.spread else (0.0, 0.0)
+        solution = adjust(window.views, start, value, prior, 10 if cold else 6, held)
         if solution is None:
             return None
         scale_sigma = self.doubts.scale_sigma(solution, focal_sigma(grade, self.camera))
+        if seen is not None:
+            shape_sigma = solution.scale_by_radial * seen_attitude.LENS_SHAPE_SIGMA
+            scale_sigma = float(np.hypot(scale_sigma, shape_sigma))
         return report.honest(replace(solution, scale_sigma=scale_sigma))
 
     def _mend_heading(self, window: Window) -> None:

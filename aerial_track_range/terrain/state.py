@@ -1,6 +1,7 @@
 """What the terrain stage knows at one frame: all that ranging needs from it."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
@@ -83,6 +84,7 @@ class TerrainState:
     that has built up, so the map frame is one in which still things stay still; it starts again
     when `resets` changes. `ground_up_m` is the level of the ground last seen, and `echo_m` the
     point that a rangefinder hit. `keyframes` are the earlier views behind the landmarks.
+    `aircraft_m` is the position while there is no viewpoint for want of an attitude.
     """
 
     flags: Flag = NONE
@@ -99,6 +101,25 @@ class TerrainState:
     ground_up_m: float = np.nan
     echo_m: Floats | None = None
     keyframes: Poses | None = None
+    aircraft_m: Floats | None = None
+
+    @property
+    def camera_m(self) -> Floats:
+        """NaN where unknown."""
+        known = self.viewpoint.position_m if self.viewpoint else self.aircraft_m
+        return np.full(3, np.nan) if known is None else known
+
+    @cached_property
+    def camera_geodetic(self) -> Floats:
+        return (
+            self.anchor.to_geodetic(self.camera_m[None])[0] if self.anchor else np.full(3, np.nan)
+        )
+
+    def pixels(self, points_m: Floats) -> Floats:
+        """Where points of the world appear. It needs a camera and a viewpoint."""
+        assert self.camera and self.viewpoint
+        seen = (points_m - self.viewpoint.position_m) @ self.viewpoint.world_from_camera
+        return self.camera.pixels(self.lens.uncorrected(seen))
 
     @property
     def height_datum(self) -> str:

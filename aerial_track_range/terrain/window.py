@@ -41,7 +41,7 @@ class Window:
         self.told = self.told.moved_to(stamps_ns)
         fresh = navigation.camera_poses(stamps_ns)
         if fresh is not None:
-            better = fresh.known & (fresh.attitude_sigma < 2 * self.told.attitude_sigma)
+            better = fresh.known & (fresh.attitude_sigma <= 2 * self.told.attitude_sigma)
             self.told[better] = fresh[better]
 
     def least_useful(self, idle_m: float = 0.0) -> int:

@@ -11,12 +11,6 @@ _GRID = np.mgrid[0.1:0.9:4j, 0.1:0.9:4j].reshape(2, -1).T
 _FAR_M = 5000.0
 
 
-def _pixels(state: TerrainState, points_m: Floats) -> Floats:
-    assert state.camera and state.viewpoint
-    seen = (points_m - state.viewpoint.position_m) @ state.viewpoint.world_from_camera
-    return state.camera.pixels(state.lens.uncorrected(seen))
-
-
 def _transformed(matrix: Floats, points: Floats) -> Floats:
     return points @ matrix[:3, :3].T + matrix[:3, 3]
 
@@ -29,7 +23,7 @@ def motion_from_poses(before: TerrainState, now: TerrainState) -> Floats | None:
     rays = before.lens.corrected(before.camera.rays(pixels)) @ view.world_from_camera.T
     depth_m = (view.position_m[2] - before.ground_up_m) / (-rays[:, 2]).clip(1e-6)
     depth_m = np.where((depth_m > 0) & (depth_m < _FAR_M), depth_m, _FAR_M)
-    moved = _pixels(now, view.position_m + rays * depth_m[:, None])
+    moved = now.pixels(view.position_m + rays * depth_m[:, None])
     known = np.isfinite(moved).all(axis=1)
     return cv2.findHomography(pixels[known], moved[known])[0] if known.sum() >= 8 else None
 
@@ -62,5 +56,5 @@ class GroundMemory:
         places_m = _transformed(np.linalg.inv(state.world_from_map), positions_m)
         self._ids = np.r_[self._ids[kept], ids]
         self._places_m = np.vstack([self._places_m[kept], places_m])
-        self._pixels = _pixels(state, _transformed(state.world_from_map, self._places_m))
+        self._pixels = state.pixels(_transformed(state.world_from_map, self._places_m))
         return self._ids[: len(carried)], np.nan_to_num(self._pixels[: len(carried)] - carried)

@@ -1,0 +1,97 @@
+"""Draws distance rings on the ground, and a small map."""
+
+from collections import deque
+
+import cv2
+import numpy as np
+
+from aerial_track_range.arrays import Floats
+from aerial_track_range.geometry.round_numbers import round_step
+from aerial_track_range.outputs.canvas import AMBER, GREEN, GREY, RED, Canvas
+from aerial_track_range.ranging.ranges import RangedTracks
+from aerial_track_range.terrain.heights import GroundHeights
+from aerial_track_range.terrain.state import TerrainState
+
+_RINGS, _GAP_SHARE, _WORST_SCALE_SIGMA = 8, 0.15, 0.25
+_ANGLES = np.linspace(0, 2 * np.pi, 145)
+_CIRCLE = np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES)])
+_MAP_SHARE, _TRAIL = 0.17, 2000
+_VIEW = np.array([(0.0, 1.0), (0.0, 0.0), (1.0, 0.0), (1.0, 1.0)])
+
+
+class GroundMarks:
+    """Rings are level distances from the point under the aircraft, laid on measured ground."""
+
+    def __init__(self) -> None:
+        self._step_m = 0.0
+        self._trail: deque[Floats] = deque(maxlen=_TRAIL)
+        self._heights_m: Floats | None = None
+
+    def rings(self, canvas: Canvas, state: TerrainState) -> None:
+        ground = GroundHeights.of(state) if state.scale_sigma < _WORST_SCALE_SIGMA else None
+        if ground is None or state.viewpoint is None:
+            self._heights_m = None
+            return
+        wanted_m = ground.usual_range_m / 4
+        if not 0.7 * wanted_m < self._step_m < 3 * wanted_m:  # so that the step does not flicker
+            self._step_m, self._heights_m = round_step(wanted_m), None
+        radii_m = self._step_m * np.arange(1, _RINGS + 1)
+        places_m = (state.camera_m[:2] + radii_m[:, None, None] * _CIRCLE).reshape(-1, 2)
+        up_m, gap_m = ground.at(places_m)
+        up_m = cv2.blur(up_m.reshape(_RINGS, -1), (5, 1)).ravel()
+        if self._heights_m is not None:
+            up_m = 0.75 * self._heights_m + 0.25 * up_m
+        self._heights_m = up_m
+        pixels = state.pixels(np.column_stack([places_m, up_m]))
+        pixels[
+            gap_m
+            > _GAP_SHARE * np.hypot(np.repeat(radii_m, len(_CIRCLE)), state.camera_m[2] - up_m)
+        ] = np.nan
+        rough = "~" if state.scale_sigma > 0.05 else ""
+        for radius_m, ring in zip(radii_m, pixels.reshape(_RINGS, -1, 2), strict=True):
+            canvas.ring(ring, f"{rough}{radius_m:g} m")
+
+    def small_map(self, canvas: Canvas, state: TerrainState, objects: RangedTracks) -> None:
+        """North is up, and the aircraft is in the middle."""
+        side, view, camera = (
+            round(canvas.image.shape[1] * _MAP_SHARE),
+            state.viewpoint,
+            state.camera,
+        )
+        if view is None or camera is None or not 40 < side < canvas.image.shape[0] - 8:
+            return
+        if not self._trail or np.abs(self._trail[-1] - view.position_m[:2]).max() > 1:
+            self._trail.append(view.position_m[:2])
+        reach_m = 5 * (self._step_m or 10)
+        inset = canvas.image[6 : 6 + side, -6 - side : -6]
+        inset >>= 1
+
+        def placed(points_m: Floats) -> Floats:
+            shares = ((points_m[..., :2] - view.position_m[:2]) / reach_m).clip(-50, 50)
+            return ((shares * (1, -1) + 1) * side / 2).round().astype(np.int32)
+
+        rays = (
+            np.nan_to_num(camera.rays(_VIEW * (camera.width, camera.height)))
+            @ view.world_from_camera.T
+        )
+        height_m = view.position_m[2] - np.nan_to_num(state.ground_up_m)
+        seen_m = view.position_m + rays * (max(height_m, 1) / (-rays[:, 2:]).clip(0.1))
+        cv2.polylines(inset, [placed(seen_m)], True, (150, 150, 150), 1, cv2.LINE_AA)
+        cv2.polylines(inset, [placed(np.array(self._trail))], False, GREY, 1, cv2.LINE_AA)
+        ranges, size = objects.ranges, max(2, side // 80)
+        for row in np.flatnonzero(np.isfinite(ranges.position_m[:, 0])):
+            colour = (
+                RED
+                if objects.tracks.classes[row] == "person"
+                else GREEN
+                if ranges.flags[row] == 0
+                else AMBER
+            )
+            cv2.circle(
+                inset, placed(ranges.position_m[row]).tolist(), size, colour, -1, cv2.LINE_AA
+            )
+        cv2.drawMarker(inset, (side // 2, side // 2), GREY, cv2.MARKER_CROSS, 4 * size, 2)
+        words = f"N up, {2 * reach_m:g} m across"
+        cv2.putText(
+            inset, words, (4, side - 5), cv2.FONT_HERSHEY_SIMPLEX, side / 480, GREY, 1, cv2.LINE_AA
+        )

@@ -1,0 +1,1 @@
+"""Flight logs and subtitles: one small reader a format, and their use beside a video."""
