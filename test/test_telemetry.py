@@ -103,6 +103,12 @@ def test_a_csv_log_is_the_same_however_it_is_saved(tmp_path):
         assert np.array_equal(log.gimbal.values, clean.gimbal.values)
 
 
+def test_points_between_thousands_are_refused(tmp_path):
+    text = "time(millisecond);latitude;longitude;ascent(feet)\n1.800;47,1;8,2;30\n"
+    with pytest.raises(InputError, match=r"line 2.*thousands"):
+        inspect(saved(tmp_path / "a.csv", text))
+
+
 def test_a_plain_csv_needs_only_time_and_place_and_skips_false_fixes(tmp_path):
     text = "time_s,latitude_deg,longitude_deg,height_m\n0,0,0,5\n1,4.2e6,8,5\n2,47.1,8.2,30\n3,,,\n"
     told = inspect(saved(tmp_path / "a.csv", text))

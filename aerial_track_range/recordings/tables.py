@@ -4,8 +4,10 @@ import csv
 import gzip
 import itertools
 import math
+import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +18,7 @@ from aerial_track_range.arrays import Floats, Ints, Names
 from aerial_track_range.errors import InputError, OtherTableError
 
 _TITLE_LINES = 20
+_DECIMAL_COMMA = re.compile(r"[-+]?\d+,\d+")
 
 
 @dataclass(frozen=True)
@@ -51,15 +54,24 @@ class Table:
         if not np.all(holds):
             raise InputError(f"{self.path}, line {self.lines[int(np.argmin(holds))]}: {rule}.")
 
+    @cached_property
+    def _has_commas(self) -> bool:
+        return any(map(_DECIMAL_COMMA.fullmatch, itertools.chain(*self.columns.values())))
+
     def _parse(self, name: str, blanks: bool) -> Iterator[float]:
         for line, cell in zip(self.lines, self.columns[name], strict=True):
             try:
                 value = float(cell.replace(",", ".") if self.decimal_comma else cell)
             except ValueError:
                 value = math.nan
-            if not math.isfinite(value) and (cell or not blanks):
+            if not math.isfinite(value) and not (blanks and cell.lower() in ("", "nan")):
                 raise InputError(
                     f"{self.path}, line {line}: {name} is {cell!r}, which is not a number."
+                )
+            if "." in cell and self.decimal_comma and self._has_commas:
+                raise InputError(
+                    f"{self.path}, line {line}: {name} is {cell!r}, in a file with decimal commas. "
+                    "Save it without points between the thousands."
                 )
             yield value
 
