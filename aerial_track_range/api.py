@@ -14,7 +14,7 @@ from aerial_track_range.frame import NS
 from aerial_track_range.jobs import inspect as inspecting
 from aerial_track_range.jobs import run as running
 from aerial_track_range.jobs.job import Job
-from aerial_track_range.pipeline import Result
+from aerial_track_range.result import Result
 from aerial_track_range.settings import Settings
 
 _Path = str | PathLike[str]
@@ -59,7 +59,7 @@ def sightings(
     **settings: Any,
 ) -> Iterator[Sighting]:
     """Each object in each frame of a video, a bag or a folder of photos, as it is found."""
-    job = _job(recording, "", telemetry, time_offset_s, detections)
+    job = _job(recording, "", telemetry, time_offset_s, detections, video=False)
     first_ns = None
     for result in running.results(job, _settings(settings)):
         first_ns = result.frame.stamp_ns if first_ns is None else first_ns

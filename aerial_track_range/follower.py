@@ -17,6 +17,8 @@ from aerial_track_range.tracking.orientation import oriented
 from aerial_track_range.tracking.tracker import Tracker
 from aerial_track_range.tracking.tracks import Tracks
 
+_SURE_SCALE = 0.05
+
 _log = logging.getLogger(__name__)
 
 
@@ -41,17 +43,21 @@ class Follower:
         self._last_ns: int | None = None
         self._terrain: TerrainState | None = None
 
-    def see(self, frame: Frame, found: Detections) -> Features | None:
-        """None for a frame that is dropped."""
+    def admit(self, frame: Frame) -> bool:
+        """False for a frame that is dropped."""
         if self._last_ns is not None and frame.stamp_ns <= self._last_ns:
             if self._last_ns - frame.stamp_ns <= NS:
                 if not self._warned:
                     _log.warning("An image is not stamped later than the last; such are dropped.")
                 self._warned = True
-                return None
+                return False
             self.reset()
         self._last_ns = frame.stamp_ns
-        return self._flow.update(frame.stamp_ns, frame.image, found.likely_boxes)
+        return True
+
+    def see(self, frame: Frame, found: Detections, hint: Floats | None = None) -> Features | None:
+        """None for a frame that is dropped. `hint` is the rough motion since the last one seen."""
+        return self._flow.update(frame, found.likely_boxes, hint) if self.admit(frame) else None
 
     def follow(
         self,
@@ -71,7 +77,9 @@ class Follower:
         self.lock.update(Scene(frame.stamp_ns, frame.image, found, owners, motion))
         if choice:
             self.lock.designate(choice)
-        return oriented(self.lock.among(tracks), frame.image)
+        # A vehicle's heading sharpens the range from its size, which a sure terrain does not need.
+        mapped = before is not None and before.scale_sigma < _SURE_SCALE and before.viewpoint
+        return self.lock.among(tracks) if mapped else oriented(self.lock.among(tracks), frame.image)
 
     def hear(self, ids: Ints, positions_m: Floats, terrain: TerrainState) -> None:
         """Takes the last frame's terrain, and the places of its reliably ranged tracks."""

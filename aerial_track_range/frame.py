@@ -1,11 +1,15 @@
 """What goes into the pipeline: an image, and what the other sensors have said since the last."""
 
 from dataclasses import dataclass
-from typing import Any, Literal
+from functools import cached_property
+from typing import Any, Literal, Protocol
+
+import numpy as np
 
 from aerial_track_range.arrays import Floats, Image
 from aerial_track_range.geometry.camera import Camera
 from aerial_track_range.geometry.grades import Grade
+from aerial_track_range.images import grey
 
 NS = 1_000_000_000
 LOOKAHEAD_NS = NS // 4
@@ -114,16 +118,42 @@ class Sensors:
     look: Look | None = None
 
 
+class Picture(Protocol):
+    """Pixels in a decoder's own form, which are converted only as far as they are needed."""
+
+    @property
+    def size(self) -> tuple[int, int]: ...
+
+    def bgr(self) -> Image: ...
+
+    def grey(self, longest_px: int) -> Image: ...
+
+
 @dataclass(frozen=True)
 class Frame:
-    """`number` counts from 1, `image` is BGR, and `name` is a photo's file name."""
+    """`number` counts from 1, an image is BGR, and `name` is a photo's file name.
+
+    A frame that was not `decoded` has the last one's pixels in place of its own.
+    """
 
     number: int
     stamp_ns: int
-    image: Image
+    source: Image | Picture
     sensors: Sensors = Sensors()
     name: str = ""
+    decoded: bool = True
+
+    @cached_property
+    def image(self) -> Image:
+        return self.source if isinstance(self.source, np.ndarray) else self.source.bgr()
 
     @property
     def size(self) -> tuple[int, int]:
-        return self.image.shape[1], self.image.shape[0]
+        source = self.source
+        return (source.shape[1], source.shape[0]) if isinstance(source, np.ndarray) else source.size
+
+    def grey(self, longest_px: int) -> Image:
+        source = self.source
+        return (
+            grey(source, longest_px) if isinstance(source, np.ndarray) else source.grey(longest_px)
+        )

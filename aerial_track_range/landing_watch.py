@@ -13,7 +13,8 @@ from aerial_track_range.landing.ground import Relief, relief
 from aerial_track_range.landing.pad import Pad, PadFinder
 from aerial_track_range.landing.verdict import Judge, Verdict
 from aerial_track_range.motion.features import warp
-from aerial_track_range.pipeline import Pipeline, Result
+from aerial_track_range.pipeline import Pipeline
+from aerial_track_range.result import Result
 from aerial_track_range.settings import Settings
 from aerial_track_range.tracking.tracks import Tracks
 

@@ -2,21 +2,22 @@
 
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 
 import numpy as np
 
 from aerial_track_range.arrays import Floats
+from aerial_track_range.carrier import Carrier
 from aerial_track_range.detection.detections import Detections
 from aerial_track_range.flags import NONE, Flag
 from aerial_track_range.follower import Follower
 from aerial_track_range.frame import Frame
-from aerial_track_range.lock.status import Designation, LockStatus
+from aerial_track_range.lock.status import Designation
 from aerial_track_range.motion.features import Features
 from aerial_track_range.motion.matching import FeatureMatcher
 from aerial_track_range.ranging.points import PointRanger
 from aerial_track_range.ranging.ranger import Ranger
-from aerial_track_range.ranging.ranges import RangedTracks, Ranges
+from aerial_track_range.result import Result
 from aerial_track_range.settings import Settings
 from aerial_track_range.terrain.mapper import TerrainMapper
 from aerial_track_range.terrain.state import TerrainState
@@ -27,20 +28,6 @@ from aerial_track_range.tracking.tracker import Tracker
 from aerial_track_range.tracking.tracks import Tracks
 
 _NO_PIXELS = np.zeros((0, 2))
-
-
-@dataclass(frozen=True)
-class Result:
-    """`points` has a row for each pixel asked for in this frame, and is None if none ever is.
-    `untracked` are the detections that no track with an id took."""
-
-    frame: Frame
-    features: Features
-    objects: RangedTracks
-    terrain: TerrainState
-    points: Ranges | None
-    lock: LockStatus = field(default_factory=LockStatus)
-    untracked: Detections = field(default_factory=Detections.none)
 
 
 class _Chain:
@@ -59,12 +46,12 @@ class _Chain:
         with self.stopwatch("ranging"):
             objects = self.ranger.range_tracks(frame.stamp_ns, tracks, terrain, frame.size)
         if self._pixels is None:
-            return Result(frame, features, objects, terrain, None)
+            return Result(frame, features.now_from_before, objects, terrain)
         with self.stopwatch("points"):
             points = self._points.range(
                 frame, self._pixels.get(frame.number, _NO_PIXELS), tracks, terrain
             )
-        return Result(frame, features, objects, terrain, points)
+        return Result(frame, features.now_from_before, objects, terrain, points)
 
 
 class Pipeline(_Chain):
@@ -79,11 +66,26 @@ class Pipeline(_Chain):
         super().__init__(settings, points, photos=False)
         self.follower, self.mapper = Follower(settings), TerrainMapper(settings)
         self._locks = locks or {}
+        self._carrier: Carrier | None = None
+
+    def reset(self) -> None:
+        self.follower.reset()
+        self.mapper.reset()
+        self._carrier = None
+
+    def carry(self, frame: Frame) -> Result | None:
+        """For a frame that is not searched. None if it is out of order, or nothing came before."""
+        self.mapper.navigation.hear(frame.sensors)
+        if self._carrier is None or not self.follower.admit(frame):
+            return None
+        with self.stopwatch("carrying"):
+            return self._carrier.carry(frame, self.follower.lock.status)
 
     def process(self, frame: Frame, found: Detections, flags: Flag = NONE) -> Result | None:
         """None for a frame that came out of order. `flags` are added to all of its ranges."""
+        carrier = self._carrier
         with self.stopwatch("motion"):
-            features = self.follower.see(frame, found)
+            features = self.follower.see(frame, found, carrier.motion if carrier else None)
         if features is None:
             self.mapper.navigation.hear(frame.sensors)
             return None
@@ -100,10 +102,19 @@ class Pipeline(_Chain):
         ranges = result.objects.ranges
         self.follower.hear(tracks.ids[ranges.reliable], ranges.position_m[ranges.reliable], terrain)
         untracked = found[self.follower.tracker.owners(len(found)) == 0]
-        return replace(result, lock=self.follower.lock.status, untracked=untracked)
+        motion = carrier.step(result.now_from_before) if carrier else None
+        lock = self.follower.lock.status
+        result = replace(result, now_from_before=motion, lock=lock, untracked=untracked)
+        self._carrier = Carrier(
+            result, features, self.follower.tracker.rates_px(tracks.ids), carrier
+        )
+        return result
 
-    def run(self, frames: Iterable[tuple[Frame, Detections]]) -> Iterator[Result]:
-        return filter(None, (self.process(*each) for each in frames))
+    def run(self, frames: Iterable[tuple[Frame, Detections | None]]) -> Iterator[Result]:
+        """A frame without detections was not searched."""
+        for frame, found in frames:
+            if result := self.carry(frame) if found is None else self.process(frame, found):
+                yield result
 
 
 class PhotoPipeline(_Chain):

@@ -18,6 +18,7 @@ PRESETS: dict[str, dict[str, Any]] = {
     "accurate": {"feature_side_px": 960, "features": 700},
     "realtime": {"feature_side_px": 640, "features": 350},
 }
+_SEARCH_EVERY_S = {"accurate": 0.1, "realtime": 0.2}
 _LAYOUTS = ("auto", "yolov5", "yolov8", "end_to_end", "oriented", "oriented_end_to_end", "rtdetr")
 _MARKERS = (
     *("", "aruco_4x4", "aruco_5x5", "aruco_6x6", "aruco_7x7", "aruco_original"),
@@ -70,6 +71,13 @@ class Settings:
         int,
         "The longest side of the detector's input; 0 follows the preset, or a foreign model.",
         span=(0, 8192),
+    )
+    search_every_s: float | None = _setting(
+        None,
+        float,
+        "About how often a video is searched; objects are carried through the frames between. 0 "
+        "is every frame. Unset, it is 0.1 at `accurate` and 0.2 at `realtime`.",
+        span=(0, 0.5),
     )
     tile_scale: float | None = _setting(
         None,
@@ -263,6 +271,10 @@ class Settings:
                 hint = f" Did you mean {alike[0]}?" if alike else ""
                 raise InputError(f"There is no setting {name}.{hint}")
         return cls(**values)
+
+    @property
+    def search_gap_s(self) -> float:
+        return _SEARCH_EVERY_S[self.preset] if self.search_every_s is None else self.search_every_s
 
     def catalogue(self) -> Catalogue:
         return Catalogue(self.sizes, self.size_constants)

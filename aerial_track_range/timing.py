@@ -4,6 +4,9 @@ import time
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import TypeVar
+
+_Item = TypeVar("_Item")
 
 
 class Stopwatch:
@@ -15,3 +18,12 @@ class Stopwatch:
         start = time.perf_counter()
         yield
         self.seconds[stage] += time.perf_counter() - start
+
+    def each(self, stage: str, items: Iterator[_Item]) -> Iterator[_Item]:
+        """Times the making of each item, none of which may be None."""
+        while True:
+            with self(stage):
+                item = next(items, None)
+            if item is None:
+                return
+            yield item

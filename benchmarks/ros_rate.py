@@ -17,8 +17,11 @@ sys.path[:0] = [str(Path(__file__).parents[1] / folder) for folder in ("test", "
 from ros_session import film, opened, planned, write_flight
 
 
-def resident_mb(process):
-    return int(Path(f"/proc/{process.pid}/statm").read_text().split()[1]) * 4096 / 1e6
+def resident_mb(process, which="VmRSS"):
+    return (
+        int(Path(f"/proc/{process.pid}/status").read_text().split(f"{which}:")[1].split()[0])
+        * 1.024e-3
+    )
 
 
 def delays(seconds):
@@ -29,7 +32,9 @@ def delays(seconds):
 def measure(flight, four, preset, minutes):
     with opened() as ros:
         ros.listen("tracked_ranges")
+        start = time.monotonic()
         ros.start(planned(four_nodes=four, preset=preset))
+        ready_s = time.monotonic() - start
         nodes = dict(ros.processes)
         ros.fly(flight, *["--endless"] * bool(minutes), subscribers=1 + four)
         start = time.monotonic()
@@ -39,19 +44,28 @@ def measure(flight, four, preset, minutes):
             print(f"minute {minute}: {delays(ros.delays_s)}; {memory}", flush=True)
             ros.delays_s.clear()
             ros.heard.clear()
-        ros.finish(None if minutes else "aircraft")
         if not minutes:
-            print(f"{' + '.join(nodes)}: of {len(flight.footage.shots)}, {delays(ros.delays_s)}")
+            ros.until(lambda: ros.processes["aircraft"].poll() is not None)
+            print(
+                f"{' + '.join(nodes)}: of {len(flight.footage.shots)}, {delays(ros.delays_s)}; "
+                f"at most {sum(resident_mb(each, 'VmHWM') for each in nodes.values()):.0f} MB; "
+                f"ready in {ready_s:.1f} s; "
+                f"{np.mean([len(each.tracks) for each in ros.heard['tracked_ranges']]):.0f} tracks"
+            )
+        ros.finish(None)
 
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--width", type=int, default=1280)
 parser.add_argument("--fps", type=float, default=10.0)
 parser.add_argument("--preset", default="accurate")
+parser.add_argument("--objects", type=int, default=22)
 parser.add_argument("--minutes", type=int, default=0)
 parser.add_argument("--four-nodes", action="store_true", help="with --minutes")
 given = parser.parse_args()
 with tempfile.TemporaryDirectory() as folder:
-    flown = write_flight(Path(folder, "bag"), film(10.0, given.width, given.fps))
+    flown = write_flight(
+        Path(folder, "bag"), film(10.0, given.width, given.fps, objects=given.objects)
+    )
     for as_four in [given.four_nodes] if given.minutes else (False, True):
         measure(flown, as_four, given.preset, given.minutes)

@@ -104,7 +104,7 @@ def test_without_evidence_the_zone_is_unknown_and_what_came_meanwhile_is_seen(re
         "unmatched": rng.integers(0, 255, (360, 640, 3), np.uint8),
         "stale": frames[19].image,
     }[reason]
-    frames[20:32] = [replace(frame, image=image) for frame in frames[20:32]]
+    frames[20:32] = [replace(frame, source=image) for frame in frames[20:32]]
     results = watched(frames)
     assert (results[19].verdict.zone, results[31].verdict.reasons) == ("clear", (reason,))
     assert set(zones(results[50:])) == {"blocked"}
@@ -113,7 +113,7 @@ def test_without_evidence_the_zone_is_unknown_and_what_came_meanwhile_is_seen(re
 def test_a_gap_is_stale_and_a_block_is_not_forgotten_with_the_ground():
     assert watched(frames_of(shots()[:20] + shots()[29:30]))[-1].verdict.reasons == ("stale",)
     frames = frames_of(shots(0, True, frames=110))
-    frames[55:] = [replace(frame, image=frame.image[::-1].copy()) for frame in frames[55:]]
+    frames[55:] = [replace(frame, source=frame.image[::-1].copy()) for frame in frames[55:]]
     results = watched(frames)
     assert "clear" not in zones(results[50:])
     assert results[-1].verdict.reasons == ("ground_forgotten",)

@@ -4,6 +4,7 @@ import json
 import re
 import shutil
 from dataclasses import replace
+from fractions import Fraction
 from pathlib import Path
 
 import av
@@ -113,19 +114,22 @@ def test_a_log_of_another_flight_is_refused_with_the_flag(video, tmp_path):
 
 
 def test_subtitles_inside_the_video_are_those_beside_it(video, tmp_path):
-    packed = tmp_path / "DJI_0001.mkv"
-    with (
-        av.open(str(video)) as pictures,
-        av.open(str(video.with_suffix(".SRT"))) as cues,
-        av.open(str(packed), "w") as out,
-    ):
-        streams = [out.add_stream_from_template(each.streams[0]) for each in (pictures, cues)]
-        for source, stream in zip((pictures, cues), streams, strict=True):
-            for packet in filter(lambda each: each.size, source.demux()):
-                packet.stream = stream
-                out.mux(packet)
+    packed = tmp_path / "DJI_0001.MP4"
+    with av.open(str(video)) as source, av.open(str(packed), "w") as out:
+        pictures = out.add_stream_from_template(source.streams.video[0])
+        cues = out.add_mux_stream("mov_text", time_base=Fraction(1, 1000))
+        for packet in filter(lambda each: each.size, source.demux()):
+            packet.stream = pictures
+            out.mux(packet)
+        for index, cue in enumerate(video.with_suffix(".SRT").read_bytes().split(b"\n\n")[:-1]):
+            text = cue.split(b"\n", 2)[2]
+            packet = av.Packet(len(text).to_bytes(2, "big") + text)
+            packet.stream, packet.time_base, packet.duration = cues, Fraction(1, 1000), 100
+            packet.pts = packet.dts = 100 * index
+            out.mux(packet)
     inside, beside = (Video(each, Settings()).log.places.local for each in (packed, video))
     assert len(inside) == 70 and np.allclose(inside.values, beside.values)
+    assert np.allclose(inside.time_s, beside.time_s)
 
 
 def test_ten_bit_hevc_and_a_turned_picture_come_out_upright(tmp_path):

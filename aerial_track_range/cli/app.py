@@ -1,9 +1,11 @@
 """Puts the commands together, and turns a refusal into one message and exit status 2."""
 
+import gc
 import logging
 import signal
 import sys
 
+import cv2
 import typer
 
 from aerial_track_range.cli.batch import batch_command
@@ -43,6 +45,8 @@ for command in (
 def main() -> None:
     logging.basicConfig(format="%(message)s")
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # closes the files, as Ctrl-C does
+    cv2.setNumThreads(1)  # the stages already run side by side
+    gc.freeze()  # or each full collection would walk every imported library
     try:
         app(prog_name="aerial-track-range")
     except (InputError, OSError) as error:

@@ -30,15 +30,20 @@ def float_twin(model: Path) -> Path:
 
 
 class Detector:
-    """Takes BGR images of any size. `provider` names what ONNX Runtime runs the model on."""
+    """Takes BGR images of any size. `provider` names what ONNX Runtime runs the model on.
 
-    def __init__(self, settings: Settings) -> None:
+    `skipping` says that it will be given only some of a video's frames.
+    """
+
+    def __init__(self, settings: Settings, skipping: bool = False) -> None:
         path = model_file(settings.model) if settings.model else BUNDLED_MODEL
         if providers(settings.accelerate)[0] in GPU_PROVIDERS and float_twin(path).exists():
             path = float_twin(path)
         model = OnnxModel(path, settings.detector_threads, settings.accelerate)
         own = list(model.outputs) == centre_head.OUTPUTS and "classes" in model.metadata
-        self._network = OwnNetwork(model, settings) if own else ForeignNetwork(model, settings)
+        self._network = (
+            OwnNetwork(model, settings, skipping) if own else ForeignNetwork(model, settings)
+        )
         self.provider, self.min_score = model.provider, settings.min_score
         known = [
             name for name in dict.fromkeys(self._network.names.tolist()) if name not in IGNORED
@@ -61,7 +66,9 @@ class Detector:
             parts = tiles((width, height), np.array(self._network.input_px) / self._tile_scale)
             if len(parts) > 1:
                 in_parts = (
-                    self._network.find(image[y1:y2, x1:x2], self.min_score).placed((1, 1), (x1, y1))
+                    self._network.find(
+                        image[y1:y2, x1:x2], self.min_score, self._tile_scale
+                    ).placed((1, 1), (x1, y1))
                     for x1, y1, x2, y2 in parts
                 )
                 found = merged(np.vstack([(0, 0, width, height), parts]), [found, *in_parts])

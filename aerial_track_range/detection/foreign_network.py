@@ -49,8 +49,9 @@ class ForeignNetwork:
             else layout_name(model, settings.model_layout, len(self.names), shape)
         ]
 
-    def find(self, image: Image, min_score: float) -> Detections:
-        fed, scale, margin = self._fitted(image)
+    def find(self, image: Image, min_score: float, scale: float | None = None) -> Detections:
+        """Whatever `scale` is wanted, the image is fitted to the input, which costs the same."""
+        fed, fitted, margin = self._fitted(image)
         rows = self._rows(self._model.run(self._feed(fed)))
         found = self._layout.decode(rows, np.array(fed.shape[1::-1]), min_score)
         if not np.isin(found.kinds, np.arange(len(self.names))).all():
@@ -64,7 +65,7 @@ class ForeignNetwork:
             self.names[found.kinds],
             angles,
         )
-        return named.placed(1 / scale, -margin / scale)
+        return named.placed(1 / fitted, -margin / scale)
 
     def _fitted(self, image: Image) -> tuple[Image, Floats, Ints]:
         """The image stretched or letterboxed, its scale in x and y, and its left and top margin."""

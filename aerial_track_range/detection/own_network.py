@@ -17,6 +17,7 @@ from aerial_track_range.settings import Settings
 FORMAT = "2"
 # At 796, a 16:9 image has 448 rows, and needs no padding below.
 SIDE_PX = {"accurate": 1280, "realtime": 796}
+_SIDE_WHEN_SKIPPING_PX = {"accurate": 1280, "realtime": 1120}
 _TILE_SCALE = {"accurate": 0.6, "realtime": 0.0}
 _MOST_ENLARGED = 1.25
 _SIZE_MULTIPLE_PX = 32
@@ -26,34 +27,41 @@ _COARSE, _LARGE_PX = 4, 130
 _SURE_SCORE = 0.4
 
 
-def network_scale(longest_px: int, side_px: int) -> float:
+def network_scale(longest_px: int, side: int) -> float:
     """Small images, such as thermal ones, are enlarged: their people are a few pixels wide."""
-    return min(side_px / longest_px, _MOST_ENLARGED)
+    return min(side / longest_px, _MOST_ENLARGED)
+
+
+def side_px(settings: Settings, skipping: bool) -> int:
+    """Small objects gain more from a large input than from frequent searches."""
+    sides = _SIDE_WHEN_SKIPPING_PX if skipping and settings.search_gap_s else SIDE_PX
+    return settings.detector_side_px or sides[settings.preset]
 
 
 def seen_scale(size: tuple[int, int], settings: Settings) -> float:
-    """The finest scale, up to 1, at which a frame of this size is searched."""
+    """The finest scale, up to 1, at which a frame of this size is sure to be searched."""
     tiled = _TILE_SCALE[settings.preset] if settings.tile_scale is None else settings.tile_scale
-    return min(max((settings.detector_side_px or SIDE_PX[settings.preset]) / max(size), tiled), 1)
+    return min(max(side_px(settings, skipping=False) / max(size), tiled), 1)
 
 
 class OwnNetwork:
-    def __init__(self, model: OnnxModel, settings: Settings) -> None:
+    def __init__(self, model: OnnxModel, settings: Settings, skipping: bool) -> None:
         if (found := model.metadata.get("format")) != FORMAT:
             raise model.refusal(f"is of model format {found}, and this version reads {FORMAT}")
         self.names = np.array(json.loads(model.metadata["classes"]))
         self._model, self._head = model, CentreHead(self.names)
-        self._side_px = settings.detector_side_px or SIDE_PX[settings.preset]
+        self._side_px = side_px(settings, skipping)
         self.input_px = (self._side_px, self._side_px)
         self.tile_scale = _TILE_SCALE[settings.preset]
 
-    def find(self, image: Image, min_score: float) -> Detections:
+    def find(self, image: Image, min_score: float, scale: float | None = None) -> Detections:
+        """Without a `scale`, the image is fitted to the input's size."""
         size = np.array(image.shape[1::-1])
-        scale = network_scale(max(size), self._side_px)
+        scale = scale or network_scale(max(size), self._side_px)
         fine = (
             np.asarray(cv2.resize(image, None, fx=scale, fy=scale), np.uint8)
             if scale > 1 and min(size) > 1
-            else shrunk(image, self._side_px)
+            else shrunk(image, max(round(max(size) * scale), 1))
         )
         fine_size = np.array(fine.shape[1::-1])
         found = self._run(fine, min_score)

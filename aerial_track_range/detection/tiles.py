@@ -17,12 +17,13 @@ _SEAM_PX = 4
 _SAME_OBJECT_OVERLAP = 0.4
 
 
-def tiles(size: tuple[int, int], tile_px: Floats) -> Ints:
-    """The fewest tiles of `tile_px` that cover the image, spread evenly, as boxes."""
+def tiles(size: tuple[int, int], most_px: Floats) -> Ints:
+    """The fewest tiles of at most this size that cover the image, no larger than need be."""
     spans = []
-    for length, most in zip(size, tile_px, strict=True):
-        side = min(length, round(most))
-        count = 1 + int(np.ceil((length - side) / (side * (1 - _OVERLAP))))
+    for length, most in zip(size, most_px, strict=True):
+        overlap = _OVERLAP * most
+        count = max(int(np.ceil((length - overlap) / (most - overlap))), 1)
+        side = int(np.ceil((length + (count - 1) * overlap) / count))
         spans.append([(round(x), round(x) + side) for x in np.linspace(0, length - side, count)])
     return np.array([(x1, y1, x2, y2) for (x1, x2), (y1, y2) in itertools.product(*spans)])
 

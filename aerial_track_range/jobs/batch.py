@@ -91,7 +91,9 @@ def batch(
             CsvFile(out / "batch.csv", ["flight", "status", "frames", "message"])
         ) as table:
             for each in outcomes:
-                table.add(text([each.flight]), [each.status], [each.frames], text([each.message]))
+                table.add(
+                    text([each.flight]), [each.status], [each.frames or ""], text([each.message])
+                )
     return outcomes
 
 

@@ -1,68 +1,96 @@
 """Reads a recording and finds its objects, a few frames ahead of whatever uses them."""
 
-from collections import deque
-from collections.abc import Generator, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager
+import math
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
 from itertools import chain
 from typing import TypeVar
 
+from aerial_track_range.detection.cadence import Cadence
 from aerial_track_range.detection.detections import Detections
 from aerial_track_range.detection.detector import Detector
 from aerial_track_range.errors import InputError
 from aerial_track_range.frame import Frame
+from aerial_track_range.images import require_size
+from aerial_track_range.jobs.ahead import ahead
 from aerial_track_range.jobs.job import Job
+from aerial_track_range.recordings.photos import PhotoFolder
 from aerial_track_range.recordings.queries import GivenDetections
 from aerial_track_range.recordings.recording import open_recording
+from aerial_track_range.recordings.video import Video
 from aerial_track_range.settings import Settings
 from aerial_track_range.timing import Stopwatch
 
-_Item = TypeVar("_Item")
+_Found = TypeVar("_Found")
+_PIXELS_AHEAD, _MOST_AHEAD = 42_000_000, 20
+_BRISK_FPS = 23
 
 
 class Feed:
-    """`model` and `provider` are None where the job gives its own boxes."""
+    """`model` and `provider` are None where the job gives its own boxes. Those cost nothing,
+    and photos are far apart, so with either nothing is skipped."""
 
-    def __init__(self, job: Job, settings: Settings, images_only: bool = False) -> None:
+    def __init__(
+        self, job: Job, settings: Settings, images_only: bool = False, may_skip: bool = False
+    ) -> None:
         self._path = job.recording
         self.recording = open_recording(
             job.recording, settings, job.topics, job.telemetry, job.time_offset_s, images_only
         )
         self.model = self.provider = None
+        self.skips = may_skip and not (job.detections or isinstance(self.recording, PhotoFolder))
         if job.detections:
             self._boxes_of = GivenDetections(job.detections, settings.min_score).of
         else:
-            detector = Detector(settings)
+            detector = Detector(settings, self.skips)
             self._boxes_of = detector.of
             self.model, self.provider = settings.model or "bundled", detector.provider
 
     @contextmanager
     def started(self, stopwatch: Stopwatch) -> Iterator[Iterator[tuple[Frame, Detections]]]:
         """Gives at least one frame, or refuses."""
-        with closing(_ahead(self._detected(stopwatch))) as frames:
-            if (first := next(frames, None)) is None:
-                raise InputError(f"{self._path} holds no frame that can be read.")
-            yield chain([first], frames)
+        with self._started(stopwatch, self._boxes_of) as frames:
+            yield frames
 
-    def _detected(self, stopwatch: Stopwatch) -> Generator[tuple[Frame, Detections], None, None]:
-        frames = self.recording.frames()
-        while True:
-            with stopwatch("reading"):
-                frame = next(frames, None)
-            if frame is None:
-                return
-            with stopwatch("detection"):
-                found = self._boxes_of(frame)
-            yield frame, found
+    @contextmanager
+    def skipping(
+        self, stopwatch: Stopwatch, cadence: Cadence, anyway: Collection[object], hasty: bool
+    ) -> Iterator[Iterator[tuple[Frame, Detections | None]]]:
+        """As `started`, but searches only the frames that are due, or whose number is `anyway`.
 
+        With `hasty`, a brisk video's frames are not even decoded where the others can do without.
+        """
+        if isinstance(self.recording, Video):
+            self.recording.decodes_all = (
+                not hasty or bool(anyway) or self.recording.fps < _BRISK_FPS
+            )
 
-def _ahead(items: Generator[_Item, None, None], depth: int = 3) -> Generator[_Item, None, None]:
-    """Works out the next few items on another thread, where OpenCV and ONNX Runtime run freely."""
-    with ThreadPoolExecutor(1) as pool:
-        coming = deque(pool.submit(next, items, None) for _ in range(depth))
-        try:
-            while (item := coming.popleft().result()) is not None:
-                coming.append(pool.submit(next, items, None))
-                yield item
-        finally:
-            pool.submit(items.close)
+        def search(frame: Frame) -> Detections | None:
+            due = cadence.due(frame.stamp_ns, frame.number in anyway, possible=frame.decoded)
+            return self._boxes_of(frame) if due else None
+
+        with self._started(stopwatch, search) as frames:
+            yield frames
+
+    @contextmanager
+    def _started(
+        self, stopwatch: Stopwatch, search: Callable[[Frame], _Found]
+    ) -> Iterator[Iterator[tuple[Frame, _Found]]]:
+        """Reading and searching each have a thread, on which the libraries run freely."""
+
+        def searched(frames: Iterator[Frame]) -> Iterator[tuple[Frame, _Found]]:
+            for frame in frames:
+                with stopwatch("detection"):
+                    found = search(frame)
+                yield frame, found
+
+        read = stopwatch.each("reading", self.recording.frames())
+        if (first := next(read, None)) is None:
+            raise InputError(f"{self._path} holds no frame that can be read.")
+        require_size(first.size, self._path)
+        # To overlap, the stages must be more than one search apart.
+        depth = min(
+            max(_PIXELS_AHEAD // math.prod(first.size), 2), _MOST_AHEAD if self.skips else 3
+        )
+        with ahead(chain([first], read), depth) as frames, ahead(searched(frames), depth) as pairs:
+            yield pairs

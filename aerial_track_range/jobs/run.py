@@ -1,10 +1,11 @@
 """Runs the chain over a recorded flight and writes the results to a folder."""
 
-from collections.abc import Iterator
-from contextlib import closing
+from collections.abc import Collection, Iterator
+from contextlib import closing, contextmanager
 from itertools import chain
 from typing import Protocol
 
+from aerial_track_range.detection.cadence import Cadence
 from aerial_track_range.errors import InputError
 from aerial_track_range.frame import NS
 from aerial_track_range.jobs.feed import Feed
@@ -15,12 +16,13 @@ from aerial_track_range.outputs.box_tables import LockTable
 from aerial_track_range.outputs.lines import print_lines
 from aerial_track_range.outputs.tables import FramesTable, PointsTable, TracksTable
 from aerial_track_range.outputs.video import AnnotatedVideo
-from aerial_track_range.pipeline import PhotoPipeline, Pipeline, Result
+from aerial_track_range.pipeline import PhotoPipeline, Pipeline
 from aerial_track_range.recordings.photos import PhotoFolder
 from aerial_track_range.recordings.queries import GivenPoints
 from aerial_track_range.recordings.recording import Recording
 from aerial_track_range.recordings.video import Video
 from aerial_track_range.report.writer import FILES, Report
+from aerial_track_range.result import Result
 from aerial_track_range.settings import Settings
 
 RESULTS = (
@@ -42,15 +44,39 @@ class _Writer(Protocol):
 
 def results(job: Job, settings: Settings) -> Iterator[Result]:
     """Writes nothing."""
-    feed = Feed(job, settings)
-    pipeline = _pipeline(job, settings, feed.recording, None)
-    with feed.started(pipeline.stopwatch) as frames:
-        yield from pipeline.run(frames)
+    feed = _feed(job, settings)
+    with _results(
+        job, settings, feed, _pipeline(job, settings, feed.recording, None), ()
+    ) as coming:
+        yield from coming
+
+
+def _feed(job: Job, settings: Settings) -> Feed:
+    """A lock needs every frame."""
+    return Feed(job, settings, may_skip=not (job.lock or settings.auto_lock))
+
+
+@contextmanager
+def _results(
+    job: Job,
+    settings: Settings,
+    feed: Feed,
+    pipeline: Pipeline | PhotoPipeline,
+    asked: Collection[object],
+) -> Iterator[Iterator[Result]]:
+    if isinstance(pipeline, PhotoPipeline) or not feed.skips:
+        with feed.started(pipeline.stopwatch) as frames:
+            yield pipeline.run(frames)
+    else:
+        gap_s = settings.search_gap_s
+        hasty = settings.preset == "realtime" and gap_s > 0 and not job.video
+        with feed.skipping(pipeline.stopwatch, Cadence(gap_s), asked, hasty) as some:
+            yield pipeline.run(some)
 
 
 def run(job: Job, settings: Settings, progress: Progress = silent) -> RunSummary:
     """Whatever stops it, the files stay valid."""
-    feed, finished = Feed(job, settings), False
+    feed, finished = _feed(job, settings), False
     recording, points = feed.recording, GivenPoints(job.points) if job.points else None
     pipeline, photos = (
         _pipeline(job, settings, recording, points),
@@ -63,8 +89,7 @@ def run(job: Job, settings: Settings, progress: Progress = silent) -> RunSummary
         told = {"name": job.recording.absolute().name, "summary": summary, "trust": summary.trust()}
         return told | {"video": job.video, "photos": photos, "finished": finished}
 
-    with feed.started(pipeline.stopwatch) as frames:
-        coming = pipeline.run(frames)
+    with _results(job, settings, feed, pipeline, points.rows if points else ()) as coming:
         result: Result | None = next(coming)
         first_ns = result.frame.stamp_ns if result else 0
         with folder.writing(summary, settings, pipeline.stopwatch) as stack:

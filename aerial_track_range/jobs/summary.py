@@ -7,9 +7,9 @@ import numpy as np
 
 from aerial_track_range.flags import flag_names
 from aerial_track_range.jobs.job import Summary
-from aerial_track_range.pipeline import Result
 from aerial_track_range.recordings.recording import Recording
 from aerial_track_range.recordings.video import Video
+from aerial_track_range.result import Result
 from aerial_track_range.settings import Settings
 from aerial_track_range.telemetry.grading import grade_name
 from aerial_track_range.telemetry.playback import attitude_source
@@ -36,13 +36,14 @@ _POINTING = {
 
 @dataclass
 class RunSummary(Summary):
-    """`ranged` and `reliable` count rows of tracks.csv, and `locked` counts frames.
+    """`ranged` and `reliable` count rows of tracks.csv, and `searched` and `locked` frames.
 
     The camera's figures are those of the last frame that had them. `time_offset_s` runs from the
     log's first position to the video's first frame.
     """
 
     duration_s: float = 0.0
+    searched: int = 0
     ranged: int = 0
     reliable: int = 0
     locked: int = 0
@@ -73,6 +74,7 @@ class RunSummary(Summary):
         terrain, ranges = result.terrain, result.objects.ranges
         self.frames, self.duration_s = self.frames + 1, round(max(time_s, self.duration_s), 3)
         self.locked += result.lock.state == "locked"
+        self.searched += result.searched
         self.rows += len(ranges)
         self.ranged += int(np.count_nonzero(ranges.source != ""))
         self.reliable += int(np.count_nonzero(ranges.reliable))
@@ -80,7 +82,12 @@ class RunSummary(Summary):
             self.frames_by_flag[name] = self.frames_by_flag.get(name, 0) + 1
         if terrain.anchor:
             self.height_datum = terrain.anchor.datum
-        if (view := terrain.viewpoint) and terrain.camera and not result.frame.name:
+        if (
+            (view := terrain.viewpoint)
+            and terrain.camera
+            and result.searched
+            and not result.frame.name
+        ):
             self.clock_offset_s = round(terrain.clock_offset_s, 4)
             self.focal_correction = round(math.expm1(terrain.lens.log_focal), 4)
             self.focal_sigma = round(terrain.focal_sigma, 4)

@@ -69,4 +69,6 @@ class ChangeFinder:
         anomalies = self._ground.update(
             stamp_ns, cells.astype(np.float32), _HALF @ motion @ np.linalg.inv(_HALF), occupied
         )
-        return Changes("", WorkingScale(image, small).in_full(motion), moving, anomalies)
+        return Changes(
+            "", WorkingScale(image.shape[1::-1], small).in_full(motion), moving, anomalies
+        )

@@ -43,14 +43,21 @@ def fit_homography(before: Floats, now: Floats, tolerance_px: float) -> Floats |
 class WorkingScale:
     """Converts between the full image and OpenCV's coordinates in a shrunk copy."""
 
-    def __init__(self, full: Image, small: Image) -> None:
+    def __init__(self, size: tuple[int, ...], small: Image) -> None:
         self._shape = small.shape[:2]
-        x, y = full.shape[1] / small.shape[1], full.shape[0] / small.shape[0]
+        x, y = size[0] / small.shape[1], size[1] / small.shape[0]
         self._full_from_small = np.array([[x, 0, x / 2], [0, y, y / 2], [0, 0, 1]])
+        self._small_from_full = np.array([[1 / x, 0, -0.5], [0, 1 / y, -0.5], [0, 0, 1]])
+
+    def in_small(self, pixels: Floats) -> Floats:
+        return warp(self._small_from_full, pixels)
+
+    def motion_in_small(self, now_from_before: Floats) -> Floats:
+        return self._small_from_full @ now_from_before @ self._full_from_small
 
     def in_full(self, now_from_before: Floats) -> Floats:
         """A homography of the copy, as one of the full image."""
-        return self._full_from_small @ now_from_before @ np.linalg.inv(self._full_from_small)
+        return self._full_from_small @ now_from_before @ self._small_from_full
 
     def features(self, ids: Ints, points: Floats, now_from_before: Floats | None) -> Features:
         up = self._full_from_small

@@ -9,8 +9,7 @@ import cv2
 import numpy as np
 
 from aerial_track_range.arrays import Bools, Floats, Image
-from aerial_track_range.frame import NS
-from aerial_track_range.images import grey
+from aerial_track_range.frame import NS, Frame
 from aerial_track_range.motion.features import Features, WorkingScale, fit_homography, on_mask, warp
 from aerial_track_range.settings import Settings
 
@@ -38,13 +37,16 @@ class FeatureFlow:
         self._next_id = self._refill_below = 0
         self._last_from_reference = np.eye(3)
 
-    def update(self, stamp_ns: int, image: Image, objects: Floats) -> Features:
-        plain = grey(image, self._side_px)
-        scale = WorkingScale(image, plain)
+    def update(self, frame: Frame, objects: Floats, hint: Floats | None = None) -> Features:
+        """`hint` is the rough motion since the last update, as `Features.now_from_before`."""
+        stamp_ns, plain = frame.stamp_ns, frame.grey(self._side_px)
+        scale = WorkingScale(frame.size, plain)
         detail = _detail(plain)
         small = np.asarray(cv2.pyrDown(cv2.pyrDown(detail)), np.uint8)
         mask = scale.ground_mask(objects)
-        points, kept, motion = self._follow(detail, small)
+        points, kept, motion = self._follow(
+            detail, small, None if hint is None else scale.motion_in_small(hint)
+        )
         kept &= on_mask(mask, points, _BORDER_PX)
         moved_px = np.abs(points - self._points)[kept].mean() if kept.any() else np.inf
         step = None if motion is None else motion @ np.linalg.inv(self._last_from_reference)
@@ -61,17 +63,32 @@ class FeatureFlow:
         self._last_from_reference = motion
         return scale.features(self._ids, points, step)
 
-    def _follow(self, detail: Image, small: Image) -> tuple[Floats, Bools, Floats | None]:
+    def _follow(
+        self, detail: Image, small: Image, hint: Floats | None
+    ) -> tuple[Floats, Bools, Floats | None]:
         lost = self._points, np.zeros(len(self._points), bool), None
         if detail.shape != self._reference.shape or len(self._points) < 10:
             return lost
         sample = self._points[:: len(self._points) // 80 + 1]
-        guess = _coarse_motion(self._reference_small, small, sample)
+        before, start = self._reference_small, np.eye(3)
+        if hint is not None:  # frames were skipped, in which the view may have turned far
+            start, shrink = hint @ self._last_from_reference, np.diag([1 / _COARSE, 1 / _COARSE, 1])
+            before = np.asarray(
+                cv2.warpPerspective(
+                    before,
+                    shrink @ start @ np.linalg.inv(shrink),
+                    small.shape[::-1],
+                    borderValue=128,
+                ),
+                np.uint8,
+            )
+        guess = _coarse_motion(before, small, warp(start, sample).astype(np.float32))
         if guess is None:
             return lost
+        guess = guess @ start
         warped = cv2.warpPerspective(self._reference, guess, detail.shape[::-1], borderValue=128)
         expected = warp(guess, self._points).astype(np.float32)
-        points, found = _flow(warped, detail, expected, expected, levels=2)
+        points, found = flow(warped, detail, expected, expected, levels=2)
         found &= _similarity(warped, expected, detail, points) > _LEAST_SIMILARITY
         if found.sum() < 10:
             return lost
@@ -111,7 +128,7 @@ def _detail(plain: Image) -> Image:
     return np.asarray(cv2.divide(cv2.add(plain, 16), local, scale=128), np.uint8)  # type: ignore[call-overload]
 
 
-def _flow(
+def flow(
     before: Floats, now: Image, points: Floats, guess: Floats, levels: int
 ) -> tuple[Floats, Bools]:
     found, status, _ = cv2.calcOpticalFlowPyrLK(
@@ -130,11 +147,11 @@ def _flow(
 def _coarse_motion(before: Image, now: Image, points: Floats) -> Floats | None:
     """Where plain flow loses a fast pan, phase correlation gives it a start."""
     start = points / _COARSE
-    moved, found = _flow(before, now, start, start, levels=3)
+    moved, found = flow(before, now, start, start, levels=3)
     found &= _similarity(before, start, now, moved) > _LEAST_SIMILARITY
     if found.mean() < 0.5:
         shift, _ = cv2.phaseCorrelate(before - np.float32(128), now - np.float32(128))
-        other, fits = _flow(before, now, start, start + np.array(shift, np.float32), levels=2)
+        other, fits = flow(before, now, start, start + np.array(shift, np.float32), levels=2)
         fits &= _similarity(before, start, now, other) > _LEAST_SIMILARITY
         moved, found = np.where(fits[:, None], other, moved), found | fits
     return fit_homography(points[found], moved[found] * _COARSE, 4.0)

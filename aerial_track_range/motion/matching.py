@@ -36,7 +36,7 @@ class FeatureMatcher:
 
     def update(self, image: Image, objects: Floats, position_m: Floats | None) -> Features:
         plain = grey(image, _SIDE_PX)
-        scale = WorkingScale(image, plain)
+        scale = WorkingScale(image.shape[1::-1], plain)
         keypoints = _spread(self._sift.detect(plain, scale.ground_mask(objects)))
         keypoints, found = self._sift.compute(plain, keypoints) if keypoints else ((), np.zeros(0))
         # OpenCV doubles the image for SIFT in a way that shifts its points by a quarter pixel.

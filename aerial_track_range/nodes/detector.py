@@ -16,8 +16,8 @@ from aerial_track_range.nodes.worker import Worker
 class LiveDetector:
     """The detector with a node's present threshold, and its topic."""
 
-    def __init__(self, node: Stage, topic: str = "detections") -> None:
-        self._node, self._detector = node, Detector(node.settings)
+    def __init__(self, node: Stage, topic: str = "detections", skipping: bool = False) -> None:
+        self._node, self._detector = node, Detector(node.settings, skipping)
         self._detections = node.create_publisher(Detection2DArray, topic, QUEUE)
         node.health.values["provider"] = self._detector.provider
         node.get_logger().info(f"The detector runs on {self._detector.provider}.")
@@ -25,8 +25,11 @@ class LiveDetector:
     def of(self, header: Any, frame: Frame) -> Detections:
         self._detector.min_score = self._node.settings.min_score
         found = self._detector.of(frame)
-        publish_if_read(self._detections, detections_message, header, found)
+        self.publish(header, found)
         return found
+
+    def publish(self, header: Any, found: Detections) -> None:
+        publish_if_read(self._detections, detections_message, header, found)
 
 
 class DetectorNode(Stage):

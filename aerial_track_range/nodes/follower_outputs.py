@@ -6,11 +6,11 @@ import numpy as np
 from std_srvs.srv import Trigger
 from vision_msgs.msg import Detection2DArray
 
+from aerial_track_range.arrays import Floats
 from aerial_track_range.errors import InputError
 from aerial_track_range.follower import Follower
 from aerial_track_range.frame import NS, Frame
 from aerial_track_range.lock.status import Designation, LockStatus
-from aerial_track_range.motion.features import Features
 from aerial_track_range.msg import LockState
 from aerial_track_range.nodes.box_messages import tracks_message
 from aerial_track_range.nodes.image_output import ImageOutput
@@ -71,7 +71,7 @@ class OverlayOutput:
         self,
         header: Any,
         frame: Frame,
-        features: Features,
+        motion: Floats | None,
         tracks: Tracks,
         lock: LockStatus,
         ranged: Any,
@@ -81,7 +81,7 @@ class OverlayOutput:
             return
         ranges_m = np.array([(t.range_m, t.range_low_m, t.range_high_m) for t in ranged.tracks])
         flags = np.array([each.flags for each in ranged.tracks], int)
-        notes = Annotations(tracks, ranges_m, flags, ranged.flags, lock, features.now_from_before)
+        notes = Annotations(tracks, ranges_m, flags, ranged.flags, lock, motion)
         self._overlay.trail_s = self._node.settings.trail_s
         self._topic.publish(
             header, self._overlay.draw(Canvas(frame.image), notes, frame.stamp_ns / NS)

@@ -5,6 +5,7 @@ from typing import Any
 
 from std_srvs.srv import Trigger
 
+from aerial_track_range.detection.cadence import Cadence
 from aerial_track_range.flags import Flag
 from aerial_track_range.nodes.box_messages import foreign_detections
 from aerial_track_range.nodes.detector import LiveDetector
@@ -21,7 +22,9 @@ from aerial_track_range.pipeline import Pipeline
 class PipelineNode(Stage):
     def __init__(self) -> None:
         super().__init__("pipeline")
-        self._detector = None if self.settings.external_detections else LiveDetector(self)
+        self._detector = (
+            None if self.settings.external_detections else LiveDetector(self, skipping=True)
+        )
         self._pipeline = pipeline = Pipeline(self.settings)
         self._images = ImageInput(self, self.offer) if self._detector else DetectedImages(self)
         self._sensors, self._terrain = SensorInput(self), TerrainOutputs(self)
@@ -30,37 +33,45 @@ class PipelineNode(Stage):
             OverlayOutput(self),
         )
         self._ranges = RangeOutputs(self, pipeline.ranger)
+        self._cadence = Cadence(self.settings.search_gap_s)
         self.serve(Trigger, "reset", self._reset)
         self.worker = Worker(self._process)
 
     def _reset(self, *_: Any) -> None:
-        self._pipeline.follower.reset()
-        self._pipeline.mapper.reset()
+        self._pipeline.reset()
+        self._cadence = Cadence(self.settings.search_gap_s)
 
     def _process(self, image: Any, detections: Any = None) -> None:
         if (frame := self._images.frame(image)) is None:
             return
-        header, detector = image.header, self._detector
-        found = (
-            detector.of(header, frame)
-            if detector
-            else foreign_detections(detections, self.settings)
-        )
-        frame = replace(frame, sensors=self._sensors.take(header, frame.stamp_ns, frame.size))
+        header, detector, pipeline = image.header, self._detector, self._pipeline
+        found = None
+        locking = self.settings.auto_lock or pipeline.follower.lock.status.state != "idle"
+        if detector is None:
+            found = foreign_detections(detections, self.settings)
+        elif self._cadence.due(frame.stamp_ns, anyway=locking):
+            found = detector.of(header, frame)
+        sensors = self._sensors.take(header, frame.stamp_ns, frame.size, wait=found is not None)
+        frame = replace(frame, sensors=sensors)
         with self.busy:
-            self._pipeline.follower.tracker.settings = self.settings
+            pipeline.follower.tracker.settings = self.settings
             late = Flag.LATE if detector is None and detections is None else Flag(0)
-            if (result := self._pipeline.process(frame, found, late)) is None:
-                return
+            result = (
+                pipeline.carry(frame) if found is None else pipeline.process(frame, found, late)
+            )
+        if result is None:
+            return
         in_world, tracks, lock = (
             self._sensors.world_header(header),
             result.objects.tracks,
             result.lock,
         )
         ranged = self._ranges.publish(
-            in_world, result.objects, result.terrain, frame.size, lock.track_id
+            in_world, result.objects, result.terrain, frame.size, lock.track_id, result.searched
         )
+        if detector and not result.searched:
+            detector.publish(header, tracks.detected)
         self._followed.publish(header, tracks, lock)
         self._terrain.publish(in_world, result.terrain, frame.size)
         self._sensors.report(result.terrain)
-        self._overlay.publish(header, frame, result.features, tracks, lock, ranged)
+        self._overlay.publish(header, frame, result.now_from_before, tracks, lock, ranged)

@@ -42,9 +42,11 @@ class RangeOutputs:
         state: TerrainState,
         size: tuple[int, int],
         locked: int,
+        searched: bool = True,
     ) -> TrackedRangeArray:
         """`locked` is the id of the locked object, or 0."""
-        self._latest = time.monotonic(), header, ranged.tracks, state, size
+        if searched:  # the pose of any other frame is too rough to range a pixel by
+            self._latest = time.monotonic(), header, ranged.tracks, state, size
         message = ranges_message(make, header, ranged, state)
         self._ranges.publish(message)
         self._node.health.processed(stamp_ns(message))

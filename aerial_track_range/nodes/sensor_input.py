@@ -70,9 +70,9 @@ class SensorInput:
         node.health.faults.append(self._faults)
         node.health.warnings.append(self._warnings)
 
-    def take(self, header: Any, image_ns: int, size: tuple[int, int]) -> Sensors:
+    def take(self, header: Any, image_ns: int, size: tuple[int, int], wait: bool = True) -> Sensors:
         """Waits briefly for odometry to catch up with the image. Call it from the worker."""
-        deadline, self._image_ns = time.monotonic() + _ODOMETRY_WAIT_S, image_ns
+        deadline, self._image_ns = time.monotonic() + _ODOMETRY_WAIT_S * wait, image_ns
         while 0 < image_ns - self._feed.odometry_ns < NS // 2 and time.monotonic() < deadline:
             time.sleep(0.002)
         return self._feed.take(image_ns, header.frame_id, size)

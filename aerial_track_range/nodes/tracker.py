@@ -87,6 +87,6 @@ class TrackerNode(Stage):
             tracks = self._follower.follow(frame, found, features, terrain)
             lock = self._follower.lock.status
         if self._overlay.wanted:
-            self._undrawn.append((header, frame, features, tracks, lock))
+            self._undrawn.append((header, frame, features.now_from_before, tracks, lock))
         self._followed.publish(header, tracks, lock)
         self.health.processed(frame.stamp_ns)

@@ -10,7 +10,7 @@ from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
 from aerial_track_range.frame import NS
 from aerial_track_range.outputs.range_messages import cloud_message, ranges_message
-from aerial_track_range.pipeline import Result
+from aerial_track_range.result import Result
 
 # An installed package has no msg/ folder, so scripts/references.py gathers what is needed here.
 DEFINITIONS = Path(__file__).with_name("definitions.txt")

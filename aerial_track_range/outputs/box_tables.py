@@ -7,7 +7,7 @@ import numpy as np
 from aerial_track_range.detection.detections import Detections
 from aerial_track_range.frame import Frame
 from aerial_track_range.outputs.cells import CsvFile, numbers, text
-from aerial_track_range.pipeline import Result
+from aerial_track_range.result import Result
 
 
 class DetectionsTable(CsvFile):
@@ -18,11 +18,11 @@ class DetectionsTable(CsvFile):
     def write(self, frame: Frame, found: Detections) -> None:
         self.add(
             [frame.number] * len(found),
-            *numbers(found.boxes, 2),
-            *numbers(found.scores, 4),
+            numbers(found.boxes, 2),
+            numbers(found.scores, 4),
             text(found.classes),
             text([frame.name]) * len(found),
-            *numbers(np.degrees(found.angles), 1),
+            numbers(np.degrees(found.angles), 1),
         )
 
 
@@ -37,7 +37,7 @@ class LockTable(CsvFile):
             [result.frame.number],
             [lock.state],
             [lock.track_id or ""],
-            *numbers(np.full((1, 4), np.nan) if lock.box is None else lock.box[None], 2),
+            numbers(np.full((1, 4), np.nan) if lock.box is None else lock.box[None], 2),
             [str(lock.needs_redesignation).lower()],
             [lock.picked_by],
         )

@@ -1,14 +1,17 @@
 """Draws distance rings on the ground, and a small map."""
 
 from collections import deque
+from collections.abc import Iterator
 
 import cv2
 import numpy as np
 
 from aerial_track_range.arrays import Floats
 from aerial_track_range.geometry.round_numbers import round_step
+from aerial_track_range.motion.features import warp
 from aerial_track_range.outputs.canvas import AMBER, GREEN, GREY, RED, Canvas
 from aerial_track_range.ranging.ranges import RangedTracks
+from aerial_track_range.result import Result
 from aerial_track_range.terrain.heights import GroundHeights
 from aerial_track_range.terrain.state import TerrainState
 
@@ -24,10 +27,19 @@ class GroundMarks:
 
     def __init__(self) -> None:
         self._step_m = 0.0
+        self._rings: list[tuple[str, Floats]] = []
         self._trail: deque[Floats] = deque(maxlen=_TRAIL)
         self._heights_m: Floats | None = None
 
-    def rings(self, canvas: Canvas, state: TerrainState) -> None:
+    def rings(self, canvas: Canvas, result: Result) -> None:
+        if result.searched:
+            self._rings = list(self._laid(result.terrain))
+        elif (motion := result.now_from_before) is not None:
+            self._rings = [(words, warp(motion, ring)) for words, ring in self._rings]
+        for words, ring in self._rings:
+            canvas.ring(ring, words)
+
+    def _laid(self, state: TerrainState) -> Iterator[tuple[str, Floats]]:
         ground = GroundHeights.of(state) if state.scale_sigma < _WORST_SCALE_SIGMA else None
         if ground is None or state.viewpoint is None:
             self._heights_m = None
@@ -40,7 +52,7 @@ class GroundMarks:
         up_m, gap_m = ground.at(places_m)
         up_m = cv2.blur(up_m.reshape(_RINGS, -1), (5, 1)).ravel()
         if self._heights_m is not None:
-            up_m = 0.75 * self._heights_m + 0.25 * up_m
+            up_m = (self._heights_m + up_m) / 2
         self._heights_m = up_m
         pixels = state.pixels(np.column_stack([places_m, up_m]))
         pixels[
@@ -49,7 +61,7 @@ class GroundMarks:
         ] = np.nan
         rough = "~" if state.scale_sigma > 0.05 else ""
         for radius_m, ring in zip(radii_m, pixels.reshape(_RINGS, -1, 2), strict=True):
-            canvas.ring(ring, f"{rough}{radius_m:g} m")
+            yield f"{rough}{radius_m:g} m", ring
 
     def small_map(self, canvas: Canvas, state: TerrainState, objects: RangedTracks) -> None:
         """North is up, and the aircraft is in the middle."""

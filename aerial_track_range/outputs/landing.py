@@ -27,17 +27,17 @@ class LandingTable(CsvFile):
         offset_px = pad.pixel - np.divide(landing.frame.size, 2) if pad else unknown[:2]
         self.add(
             [landing.frame.number],
-            *numbers(landing.shift_px[None], 3),
-            *numbers(np.array([verdict.moving_px]), 0),
-            *numbers(np.array([verdict.anomaly]), 2),
+            numbers(landing.shift_px[None], 3),
+            numbers(np.array([verdict.moving_px]), 0),
+            numbers(np.array([verdict.anomaly]), 2),
             [verdict.zone],
             ["|".join(verdict.reasons)],
-            *numbers(np.array([time_s]), 3),
-            *numbers(
+            numbers(np.array([time_s]), 3),
+            numbers(
                 np.array([[landing.relief.slope_deg, landing.relief.roughness_m, *offset_px]]), 2
             ),
             ["" if pad is None or pad.moving is None else str(pad.moving).lower()],
-            *numbers((landing.place.in_body_m if landing.place else unknown)[None], 3),
+            numbers((landing.place.in_body_m if landing.place else unknown)[None], 3),
         )
 
 

@@ -1,6 +1,5 @@
 """tracks.csv, frames.csv and points.csv."""
 
-from dataclasses import astuple
 from pathlib import Path
 from typing import Any
 
@@ -10,9 +9,9 @@ from aerial_track_range.arrays import wrapped
 from aerial_track_range.flags import Flag, flag_names
 from aerial_track_range.frame import NS
 from aerial_track_range.outputs.cells import CsvFile, numbers, text
-from aerial_track_range.pipeline import Result
 from aerial_track_range.ranging.ranges import Ranges
 from aerial_track_range.recordings.queries import GivenPoints
+from aerial_track_range.result import Result
 from aerial_track_range.tracking.tracks import Tracks
 
 _PLACE = "east_m north_m up_m latitude_deg longitude_deg altitude_m"
@@ -34,26 +33,24 @@ def _track_columns(tracks: Tracks) -> list[list[str]]:
     return [
         tracks.ids.tolist(),
         text(tracks.classes.tolist()),
-        *numbers(tracks.scores, 3),
+        numbers(tracks.scores, 3),
         np.where(tracks.coasting, "coasting", "confirmed").tolist(),
-        *numbers(tracks.boxes, 2),
+        numbers(tracks.boxes, 2),
     ]
 
 
 def _range_columns(ranges: Ranges) -> list[list[str]]:
     return [
-        *numbers(np.column_stack([ranges.range_m, ranges.low_m, ranges.high_m]), 3),
+        numbers(np.column_stack([ranges.range_m, ranges.low_m, ranges.high_m]), 3),
         ranges.source.tolist(),
         np.where(ranges.reliable, "true", "false").tolist(),
         [flag_names(bits) for bits in ranges.flags.tolist()],
-        *numbers(ranges.position_m, 3),
-        *numbers(ranges.geodetic[:, :2], 8),
-        *numbers(ranges.geodetic[:, 2], 3),
+        numbers(np.hstack([ranges.position_m, ranges.geodetic]), 3, 3, 3, 8, 8, 3),
     ]
 
 
 def _closing_columns(ranges: Ranges, result: Result) -> list[list[str]]:
-    return [[result.terrain.height_datum] * len(ranges), *numbers(ranges.evidence, 5)]
+    return [[result.terrain.height_datum] * len(ranges), numbers(ranges.evidence, 5)]
 
 
 class TracksTable(CsvFile):
@@ -67,8 +64,11 @@ class TracksTable(CsvFile):
             [f"{time_s:.3f}"] * count,
             *_track_columns(tracks),
             *_range_columns(objects.ranges),
-            *numbers(objects.speed_mps, 2),
-            *numbers(wrapped(objects.heading_deg.round(1), 360), 1),
+            numbers(
+                np.column_stack([objects.speed_mps, wrapped(objects.heading_deg.round(1), 360)]),
+                2,
+                1,
+            ),
             objects.proximity.tolist(),
             text([result.frame.name]) * count,
             *_closing_columns(objects.ranges, result),
@@ -98,9 +98,10 @@ class UnrangedTracksTable(CsvFile):
         when = ([each[i] for each in waiting for _ in range(len(each[2].ids))] for i in (0, 1))
         columns: list[Any] = [*when, *_track_columns(tracks)]
         known = {"reliable": "false", "flags": flag_names(Flag.NO_CAMERA | Flag.NO_NAVIGATION)}
-        self.add(
-            *columns, *([known.get(n, "")] * len(tracks) for n in self._header[len(columns) :])
+        rest = ",".join(
+            known.get(name, "") for name in self._header[self._header.index("range_m") :]
         )
+        self.add(*columns, [rest] * len(tracks))
 
 
 class FramesTable(CsvFile):
@@ -111,21 +112,18 @@ class FramesTable(CsvFile):
 
     def write(self, result: Result, time_s: float) -> None:
         terrain, scale = result.terrain, result.objects.scale
-        unknown = np.full((1, 3), np.nan)
-        position_m, geodetic = terrain.camera_m[None], terrain.camera_geodetic[None]
-        clocked = terrain.viewpoint and not result.frame.name
-        health = (terrain.scale_sigma, terrain.clock_offset_s if clocked else np.nan)
+        clock_s = terrain.clock_offset_s if terrain.viewpoint and not result.frame.name else np.nan
+        scaled = (scale.metres_per_px, scale.low, scale.high) if scale else (np.nan,) * 3
         self.add(
             [result.frame.number],
-            *numbers(np.array([[time_s, result.frame.stamp_ns / NS]]), 3),
+            [f"{time_s:.3f},{result.frame.stamp_ns / NS:.3f}"],
             [flag_names(int(terrain.flags))],
-            *numbers(position_m, 3),
-            *numbers(geodetic[:, :2], 8),
-            *numbers(geodetic[:, 2], 3),
+            numbers(
+                np.concatenate([terrain.camera_m, terrain.camera_geodetic])[None], 3, 3, 3, 8, 8, 3
+            ),
             [terrain.height_datum],
             [len(terrain.landmarks)],
-            *numbers(np.array([health]), 4),
-            *numbers(np.array([astuple(scale)[:3]]) if scale else unknown, 6),
+            numbers(np.array([[terrain.scale_sigma, clock_s, *scaled]]), 4, 4, 6, 6, 6),
             [scale.vehicles if scale else ""],
         )
 
@@ -136,7 +134,7 @@ class PointsTable(CsvFile):
     def __init__(self, folder: Path, points: GivenPoints) -> None:
         super().__init__(folder / "points.csv", ["frame", "u", "v", *_RANGE.split(), *_CLOSING])
         self._points, self._written = points, 0
-        self._answers: dict[int, tuple[str, ...]] = {}
+        self._answers: dict[int, str] = {}
 
     def write(self, result: Result, time_s: float) -> None:
         if result.points:
@@ -146,7 +144,11 @@ class PointsTable(CsvFile):
                 strict=True,
             )
             self._answers.update(
-                zip(self._points.rows[result.frame.number].tolist(), answers, strict=True)
+                zip(
+                    self._points.rows[result.frame.number].tolist(),
+                    map(",".join, answers),
+                    strict=True,
+                )
             )
             end = self._written
             while end in self._answers:
@@ -158,11 +160,11 @@ class PointsTable(CsvFile):
         super().close()
 
     def _write_until(self, end: int) -> None:
-        never_seen = ("",) * 4 + ("false", flag_names(int(Flag.NOT_IN_VIEW))) + ("",) * 10
+        never_seen = f",,,,false,{flag_names(int(Flag.NOT_IN_VIEW))}" + "," * 10
         rows, self._written = slice(self._written, end), end
         answers = [self._answers.pop(row, never_seen) for row in range(rows.start, end)]
         self.add(
             self._points.frames[rows].tolist(),
             *self._points.pixels[rows].T.tolist(),
-            *zip(*answers, strict=True),
+            answers,
         )

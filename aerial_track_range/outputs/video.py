@@ -11,7 +11,7 @@ from aerial_track_range.arrays import Image
 from aerial_track_range.outputs.canvas import Canvas
 from aerial_track_range.outputs.ground_marks import GroundMarks
 from aerial_track_range.outputs.overlay import Annotations, Overlay
-from aerial_track_range.pipeline import Result
+from aerial_track_range.result import Result
 
 _TICK = Fraction(1, 1000)
 
@@ -67,10 +67,10 @@ class AnnotatedVideo(VideoWriter):
             ranges.flags,
             int(result.terrain.flags),
             result.lock,
-            result.features.now_from_before,
+            result.now_from_before,
         )
         canvas = Canvas(frame.image)
-        self._marks.rings(canvas, result.terrain)
+        self._marks.rings(canvas, result)
         self._marks.small_map(canvas, result.terrain, result.objects)
         picture = self._overlay.draw(canvas, notes, time_s, frame.name or f"{time_s:.1f} s")
         self.add(picture, time_s, photo=bool(frame.name))

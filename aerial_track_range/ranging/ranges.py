@@ -74,6 +74,10 @@ class RangedTracks:
     def speed_mps(self) -> Floats:
         return np.hypot(self.velocity_mps[:, 0], self.velocity_mps[:, 1])
 
+    def only(self, which: Bools) -> "RangedTracks":
+        rest = self.velocity_mps[which], self.heading_deg[which], self.proximity[which]
+        return RangedTracks(self.tracks[which], self.ranges[which], *rest, self.scale)
+
 
 def judged(
     cue: Cue,

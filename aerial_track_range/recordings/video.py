@@ -6,10 +6,8 @@ from dataclasses import replace
 from functools import cached_property, lru_cache
 from pathlib import Path
 
-import av
 import numpy as np
 
-from aerial_track_range.arrays import Image
 from aerial_track_range.errors import InputError, OtherTableError
 from aerial_track_range.frame import NS, Frame, Sensors
 from aerial_track_range.geometry.camera import Camera
@@ -47,6 +45,7 @@ class Video:
     ) -> None:
         self.file, self._settings, self._time_offset_s = VideoFile(path), settings, time_offset_s
         self.count, self.fps = self.file.count, self.file.fps
+        self.decodes_all = True
         self._given = GivenCamera(settings).of(self.file.size)
         self.log = _usable(read_log(telemetry)) if telemetry else None if alone else self._own_log()
         self.camera = lru_cache(1)(self._camera)  # an equal camera keeps its tables
@@ -70,15 +69,16 @@ class Video:
         return offset
 
     def frames(self) -> Iterator[Frame]:
-        sensors, playback = Sensors(self._given), None
+        sensors, playback, shown = Sensors(self._given), None, None
         if self.log and self.offset:
             grade = grade_of(self.log, self._settings.navigation, self.offset.sigma_s)
             playback = Playback(self.log, self.offset.seconds, grade, self._settings)
-        for number, (time_s, picture) in enumerate(self.file.pictures(), start=1):
+        for number, (time_s, picture) in enumerate(self.file.pictures(self.decodes_all), start=1):
             stamp_ns = round(time_s * NS)
             if playback:
                 sensors = playback.sensors(stamp_ns, self.camera(playback.focal_at(stamp_ns)))
-            yield Frame(number, stamp_ns, self._upright(picture), sensors)
+            if shown := picture or shown:
+                yield Frame(number, stamp_ns, shown, sensors, decoded=picture is not None)
 
     def _camera(self, focal_mm: float | None) -> Camera | None:
         """A calibration is taken to be for the lens as it is at the log's start."""
@@ -88,19 +88,12 @@ class Video:
             return zoomed(self._given, focal_mm / float(self.log.focal_mm.values[0, 0]))
         return replace(Camera.equivalent(*self.file.size, focal_mm), spread=_SUBTITLE_FOCAL_SPREAD)
 
-    def _upright(self, picture: av.VideoFrame) -> Image:
-        image = picture.to_ndarray(format="bgr24")
-        return np.ascontiguousarray(np.rot90(image, self.file.quarter_turns), np.uint8)
-
-    def _small(self) -> Iterator[tuple[float, Image]]:
+    def _small(self) -> Iterator[Frame]:
         due_s = 0.0
         for time_s, picture in self.file.pictures():
-            if time_s >= due_s:
-                due_s, scale = time_s + 0.9 * line_up.STEP_S, line_up.SIDE_PX / max(self.file.size)
-                width, height = (
-                    max(2, round(length * scale)) for length in (picture.width, picture.height)
-                )
-                yield time_s, self._upright(picture.reformat(width, height, interpolation="AREA"))
+            if picture and time_s >= due_s:
+                due_s = time_s + 0.9 * line_up.STEP_S
+                yield Frame(0, round(time_s * NS), picture)
 
     def _own_log(self) -> Log | None:
         """A file that merely shares the video's name need not be telemetry."""

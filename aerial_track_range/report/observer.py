@@ -10,9 +10,9 @@ from aerial_track_range.detection.detector import USUAL_SCORE
 from aerial_track_range.flags import Flag
 from aerial_track_range.geometry import boxes as box_math
 from aerial_track_range.motion.features import warp
-from aerial_track_range.pipeline import Result
 from aerial_track_range.ranging.ranger import Ranger
 from aerial_track_range.report.accounts import Account, Ledger, Picture, cropped, marks
+from aerial_track_range.result import Result
 from aerial_track_range.terrain.state import TerrainState
 from aerial_track_range.tracking.tracks import Tracks
 
@@ -80,8 +80,10 @@ class Glimpses:
         (rows,) = np.nonzero((found.classes == "person") & (found.scores >= USUAL_SCORE))
         if not (len(rows) or self._open):
             return
-        if (motion := result.features.now_from_before) is not None:
+        if (motion := result.now_from_before) is not None:
             self._pixels = warp(motion, self._pixels)
+        if not result.searched:
+            return
         followed = tracks.boxes[tracks.classes == "person"]
         rows = rows[
             ~box_math.holds(followed, box_math.centres(found.boxes[rows])[:, None]).any(axis=1)

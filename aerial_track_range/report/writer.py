@@ -11,12 +11,12 @@ import numpy as np
 
 from aerial_track_range import __version__
 from aerial_track_range.detection.own_network import seen_scale
-from aerial_track_range.pipeline import Result
 from aerial_track_range.ranging.ranger import Ranger
 from aerial_track_range.report import chart, geo_files
 from aerial_track_range.report.accounts import Ledger
 from aerial_track_range.report.mosaic import Mosaic
 from aerial_track_range.report.observer import Glimpses, Observer
+from aerial_track_range.result import Result
 from aerial_track_range.settings import Settings
 
 FILES = ("report.html", "tracks.geojson", "tracks.kml", "tracks.gpx")
@@ -62,8 +62,10 @@ class Report:
         self._last: Result | None = None
 
     def write(self, result: Result, time_s: float) -> None:
-        self._observer.see(result, time_s)
         self._glimpses.see(result, time_s)
+        if not result.searched:
+            return
+        self._observer.see(result, time_s)
         self._last = result
         if self._mosaic.due(result.terrain) or result.frame.name:
             self._draw(result)

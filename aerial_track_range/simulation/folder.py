@@ -89,26 +89,24 @@ class Footage:
                 found, real = shot.detections, shot.objects
                 detections.add(
                     [shot.number] * len(found),
-                    *numbers(found.boxes, 2),
-                    *numbers(found.scores, 2),
+                    numbers(found.boxes, 2),
+                    numbers(found.scores, 2),
                     found.classes,
                 )
                 points.add(
                     [shot.number] * len(shot.pixels),
-                    *numbers(shot.pixels, 2),
-                    *numbers(shot.range_m, 3),
+                    numbers(shot.pixels, 2),
+                    numbers(shot.range_m, 3),
                 )
                 speed = np.linalg.norm(real.velocity_mps, axis=1)
                 measures = np.column_stack(
                     [real.boxes, real.range_m, real.position_m, speed, real.slope_deg]
                 )
-                objects.add(
-                    [shot.number] * len(real), real.ids, real.classes, *numbers(measures, 3)
-                )
+                objects.add([shot.number] * len(real), real.ids, real.classes, numbers(measures, 3))
                 position_m, attitude = self.world.path.camera_pose(shot.time_s)
                 height_m = position_m[2] - self.world.ground.height(position_m[:1], position_m[1:2])
                 scale = self.world.ground.meet(position_m, attitude.T[2:]) / self.world.camera.fx
-                camera.add([shot.number], *numbers(height_m, 3), *numbers(scale, 6))
+                camera.add([shot.number], numbers(height_m, 3), numbers(scale, 6))
 
 
 def require_empty(folder: Path) -> None:

@@ -1,9 +1,9 @@
 """Draws what an aircraft's sensors would have said about a flight, at a navigation grade."""
 
 from dataclasses import replace
+from itertools import accumulate
 
 import numpy as np
-from scipy.signal import lfilter
 
 from aerial_track_range.frame import NS, BodyPose, Mount
 from aerial_track_range.geometry import rotations
@@ -28,7 +28,9 @@ class SensedFlight:
         keep = np.exp(-1 / (ODOMETRY_HZ * np.exp(rng.uniform(np.log(4), np.log(30)))))
         kicks = rng.normal(0, np.sqrt(1 - keep**2), shape)
         kicks[0] = rng.normal(size=3)
-        velocity_error = grade.velocity_mps * lfilter([1], [1, -keep], kicks, axis=0)
+        velocity_error = grade.velocity_mps * np.array(
+            [*accumulate(kicks, lambda a, b: keep * a + b)]
+        )
         error_m = rng.normal(0, grade.position_bias_m, 3) + velocity_error.cumsum(0) / ODOMETRY_HZ
         self.position_m = (
             world.path.position(self.times_s)

@@ -9,17 +9,16 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.ndimage import uniform_filter1d
-from scipy.signal import fftconvolve
 
-from aerial_track_range.arrays import Floats, Image
+from aerial_track_range.arrays import Floats
 from aerial_track_range.errors import InputError
-from aerial_track_range.frame import NS
+from aerial_track_range.frame import NS, Frame
 from aerial_track_range.motion.features import warp
 from aerial_track_range.motion.flow import FeatureFlow
 from aerial_track_range.settings import Settings
 from aerial_track_range.telemetry.log import Log, Timed
 
-STEP_S, SIDE_PX = 0.1, 320
+STEP_S, _SIDE_PX = 0.1, 320
 _TRY_AFTER_S = (15, 30, 60, 120)
 _MATCHED_S, _HINTED_S = 0.1, 0.7
 _NEAR_S, _SAME_PEAK_S = 2.5, 1.5
@@ -38,16 +37,14 @@ class Offset:
     basis: str
 
 
-def line_up(
-    log: Log, images: Iterable[tuple[float, Image]], length_s: float, created_s: float | None
-) -> Offset:
-    """`images` are about STEP_S apart, with their times. Only as many are taken as it needs."""
+def line_up(log: Log, frames: Iterable[Frame], length_s: float, created_s: float | None) -> Offset:
+    """`frames` are about STEP_S apart, and stamped from 0. Only as many are taken as it needs."""
     start_s, end_s = log.span_s
     if end_s - start_s > _LONGEST_LOG_S:
         raise InputError(f"{log.path} spans over 12 hours, too long to search. Give --time-offset.")
     hint, logged = _hint(log, length_s, created_s), _logged_motion(log)
     near = None
-    for seen in _seen_motion(images):
+    for seen in _seen_motion(frames):
         offsets_s, misfit = _misfits(seen, logged)
         if (found_s := _decisive(offsets_s, misfit, _SAME_PEAK_S, _DECISIVE)) is not None:
             return Offset(found_s, _MATCHED_S, "the motion in the images")
@@ -86,17 +83,17 @@ def _hint(log: Log, length_s: float, created_s: float | None) -> Offset | None:
     return None
 
 
-def _seen_motion(images: Iterable[tuple[float, Image]]) -> Iterator[Timed]:
+def _seen_motion(frames: Iterable[Frame]) -> Iterator[Timed]:
     """The rates of shift, turn and growth at the image's centre, over ever more of the video."""
-    flow = FeatureFlow(Settings(feature_side_px=SIDE_PX, features=120))
+    flow = FeatureFlow(Settings(feature_side_px=_SIDE_PX, features=120))
     rows, last_s, tries = [], 0.0, list(_TRY_AFTER_S)
-    for time_s, image in images:
-        motion = flow.update(round(time_s * NS), image, np.zeros((0, 4))).now_from_before
+    for frame in frames:
+        time_s, motion = frame.stamp_ns / NS, flow.update(frame, np.zeros((0, 4))).now_from_before
         if motion is not None and time_s > last_s:
-            marks = np.divide(image.shape[1::-1], 2) + np.array([[0, 0], [1, 0], [0, 1]])
+            marks = np.divide(frame.size, 2) + np.array([[0, 0], [1, 0], [0, 1]])
             middle, right, below = moved = warp(motion, marks)
             (a, b), (c, d) = right - middle, below - middle
-            change = [*(moved[0] - marks[0]) / SIDE_PX, (b - c) / 2, (a + d) / 2 - 1]
+            change = [*(moved[0] - marks[0]) / max(frame.size), (b - c) / 2, (a + d) / 2 - 1]
             rows.append([(time_s + last_s) / 2, *np.divide(change, time_s - last_s)])
         last_s = time_s
         if time_s > tries[0] and tries.pop(0):
@@ -158,7 +155,9 @@ def _misfits(seen: Timed, logged: Timed) -> tuple[Floats, Floats]:
 
     middle = means(x)
     spread = means(x[:, :, None] * x[:, None]) - middle[:, :, None] * middle[:, None]
-    cross = fftconvolve(x[:, :, None], y[::-1, None], "valid", axes=0) / count
+    x_waves, y_waves = (np.fft.rfft(each, len(x), axis=0) for each in (x, y))
+    cross = np.fft.irfft(x_waves[:, :, None] * y_waves[:, None].conj(), len(x), axis=0)
+    cross = cross[: len(middle)] / count
     # The ridge keeps a fit from making much of a rate that hardly changes.
     gains = np.linalg.solve(spread + 0.003**2 * np.eye(x.shape[1]), cross)
     left = y.var(axis=0) - (gains * cross).sum(axis=1)

@@ -56,7 +56,7 @@ class Playback:
     def __init__(self, log: Log, offset_s: float, grade: Grade, settings: Settings) -> None:
         self._log, self._grade, self._source = log, grade, attitude_source(log, settings)
         self._mount = given_mount(settings) if self._source == "mount" else None
-        self._look = given_look(settings)
+        self._look, self._look_ns = given_look(settings), 0
         self._places = _Stream(log.places.local, offset_s)
         self._focal = _Stream(log.focal_mm, offset_s)
         self.focal_mm = float(log.focal_mm.values[0, 0]) if len(log.focal_mm) else None
@@ -79,16 +79,18 @@ class Playback:
         return self.focal_mm
 
     def sensors(self, stamp_ns: int, camera: Camera | None) -> Sensors:
-        until_ns, look, self._look = stamp_ns + LOOKAHEAD_NS, self._look, None
+        until_ns = stamp_ns + LOOKAHEAD_NS
         readings = self._place_readings(until_ns)
         if self._source == "images":
             for _, (heading, pitch, roll) in self._angles.until(stamp_ns)[-1:]:
-                look = Look(world_from_camera(-pitch, heading, roll))
+                self._look, self._look_ns = Look(world_from_camera(-pitch, heading, roll)), stamp_ns
         else:
             readings += [BodyAttitude(*each) for each in self._body.until(until_ns)]
         if self._source == "gimbal":
             against = self._log.gimbal_against
             readings += [GimbalAttitude(*each, against) for each in self._gimbal.until(until_ns)]
+        # A look stays for a moment, so that it reaches a frame that is searched.
+        look = self._look if stamp_ns - self._look_ns < LOOKAHEAD_NS else None
         blind = self._source == "images"
         return Sensors(camera, self._mount, tuple(readings), "map", self._grade, blind, look)
 

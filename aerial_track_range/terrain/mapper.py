@@ -91,4 +91,6 @@ class TerrainMapper:
             self._ground_up_m,
             navigation.echo(stamp_ns - self._late_ns),
             odometry.keyframes,
+            velocity_mps=told.velocity_mps[0],
+            turn_rate=told.turn_rate[0],
         )

@@ -1,8 +1,8 @@
 """What the terrain stage knows at one frame: all that ranging needs from it."""
 
-from dataclasses import dataclass, field
-from functools import cached_property
+from dataclasses import dataclass, field, replace
 
+import cv2
 import numpy as np
 
 from aerial_track_range.arrays import Bools, Floats, Ints, Rows
@@ -84,7 +84,8 @@ class TerrainState:
     that has built up, so the map frame is one in which still things stay still; it starts again
     when `resets` changes. `ground_up_m` is the level of the ground last seen, and `echo_m` the
     point that a rangefinder hit. `keyframes` are the earlier views behind the landmarks.
-    `aircraft_m` is the position while there is no viewpoint for want of an attitude.
+    `aircraft_m` is the position while there is no viewpoint for want of an attitude, and
+    `velocity_mps` and `turn_rate` are navigation's.
     """
 
     flags: Flag = NONE
@@ -102,6 +103,8 @@ class TerrainState:
     echo_m: Floats | None = None
     keyframes: Poses | None = None
     aircraft_m: Floats | None = None
+    velocity_mps: Floats = field(default_factory=lambda: np.zeros(3))
+    turn_rate: Floats = field(default_factory=lambda: np.zeros(3))
 
     @property
     def camera_m(self) -> Floats:
@@ -109,11 +112,18 @@ class TerrainState:
         known = self.viewpoint.position_m if self.viewpoint else self.aircraft_m
         return np.full(3, np.nan) if known is None else known
 
-    @cached_property
+    @property
     def camera_geodetic(self) -> Floats:
-        return (
-            self.anchor.to_geodetic(self.camera_m[None])[0] if self.anchor else np.full(3, np.nan)
-        )
+        return self.anchor.near(self.camera_m) if self.anchor else np.full(3, np.nan)
+
+    def later(self, seconds: float) -> "TerrainState":
+        """With the camera moved on at its velocity and turn rate."""
+        position_m = self.camera_m + self.velocity_mps * seconds
+        if self.viewpoint is None:
+            return replace(self, aircraft_m=position_m)
+        attitude = cv2.Rodrigues(self.turn_rate * seconds)[0] @ self.viewpoint.world_from_camera
+        view = replace(self.viewpoint, position_m=position_m, world_from_camera=attitude)
+        return replace(self, viewpoint=view)
 
     def pixels(self, points_m: Floats) -> Floats:
         """Where points of the world appear. It needs a camera and a viewpoint."""

@@ -66,6 +66,13 @@ class Tracker:
         confirmed = self._lives.ids > 0
         return self._lives.ids[confirmed].astype(int), self._filters.boxes[confirmed]
 
+    def rates_px(self, ids: Ints) -> Floats:
+        """How fast these tracks move against the ground in the image, per second."""
+        rates = np.zeros((len(ids), 2))
+        _, rows, columns = np.intersect1d(ids, self._lives.ids, return_indices=True)
+        rates[rows] = self._filters.rates[:2, columns].T
+        return rates
+
     def nudge(self, ids: Ints, shifts_px: Floats) -> None:
         """Moves those of these tracks that were not seen in the last frame."""
         lives = self._lives

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from aerial_track_range.arrays import Bools, Floats, Ints, Names, Rows
+from aerial_track_range.detection.detections import Detections
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,11 @@ class Tracks(Rows):
     classes: Names
     coasting: Bools
     edge_angle: Floats
+
+    @property
+    def detected(self) -> Detections:
+        seen = ~self.coasting
+        return Detections(self.boxes[seen], self.scores[seen], self.classes[seen])
 
     @classmethod
     def none(cls) -> "Tracks":
