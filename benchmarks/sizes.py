@@ -105,8 +105,9 @@ def timed(work, name):
     )
     _, status, usage = os.wait4(process.pid, 0)
     failed = " failed" * bool(status)
+    seconds = time.perf_counter() - start
     print(
-        f"| {name} | {time.perf_counter() - start:.1f} s{failed} | {usage.ru_maxrss / 1000:.0f} MB |",
+        f"| {name} | {seconds:.1f} s{failed} | {usage.ru_maxrss / 1000:.0f} MB |",
         flush=True,
     )
 

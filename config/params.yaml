@@ -26,6 +26,10 @@
     # to 8192.
     detector_side_px: 0
 
+    # About how often a video is searched; objects are carried through the frames between. 0 is
+    # every frame. Unset, it is 0.1 at `accurate` and 0.2 at `realtime`. From 0 to 0.5.
+    search_every_s: null
+
     # A frame that the detector would shrink below this scale is also searched in tiles at this
     # scale; 0 is never. Unset, it is 0.6 for our own models at `accurate`, else 0. From 0 to 2.
     # tile_scale: 1.0

@@ -16,9 +16,10 @@ def test_batch_survives_a_killed_worker_and_a_bad_flight_and_resumes(tmp_path, c
     flights, out = tmp_path / "flights", tmp_path / "out"
     videos = [card(flights / day, footage(seconds=3.0, seed=400 + n)) for n, day in enumerate("ab")]
     (flights / "=bad.mp4").write_text("not a video")
-    line = ["batch", flights, "--out", out, "--no-video", "--workers", "1"]
+    line = ["batch", flights, "--out", out, "--no-video"]
     process = subprocess.Popen(
-        [sys.executable, "-m", "aerial_track_range", *line], stdout=subprocess.PIPE
+        [sys.executable, "-m", "aerial_track_range", *line, "--workers", "1"],
+        stdout=subprocess.PIPE,
     )
     table = out / "a_DJI_0042" / "frames.csv"
     while process.poll() is None and not (table.exists() and table.read_text().count("\n") > 3):

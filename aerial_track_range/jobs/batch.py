@@ -154,7 +154,8 @@ def _on_cluster(
         cluster = scheduler or stack.enter_context(
             distributed.LocalCluster(
                 n_workers=min(
-                    workers or max(distributed.system.CPU_COUNT // _CORES_A_FLIGHT, 1), len(waiting)
+                    workers or max(require("dask.system", "batch").CPU_COUNT // _CORES_A_FLIGHT, 1),
+                    len(waiting),
                 ),
                 threads_per_worker=1,
                 host="127.0.0.1",

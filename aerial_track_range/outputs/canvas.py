@@ -1,6 +1,7 @@
 """A copy of an image to draw boxes and labels on, in the image's own pixels."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 import cv2
 import numpy as np
@@ -14,7 +15,12 @@ RED, CYAN = (70, 70, 255), (255, 220, 60)
 Colour = tuple[int, int, int]
 _INK = (20, 20, 20)
 _FONT = cv2.FONT_HERSHEY_SIMPLEX
-_LONGEST_PX = 1920
+_LONGEST_PX, _CELL_PX, _CROWD = 1920, 4, 60
+
+
+@lru_cache(4096)
+def _extent(words: str, size: float) -> Sequence[int]:
+    return cv2.getTextSize(words, _FONT, size, 1)[0]
 
 
 class Canvas:
@@ -23,14 +29,20 @@ class Canvas:
         self._scale = self.image.shape[1] / image.shape[1]
         self._size = max(0.42, self.image.shape[1] / 2600)
         self._line = max(1, round(2.5 * self._size))
-        self._taken: list[tuple[int, int, int, int]] = []
+        self._taken = np.zeros([length // _CELL_PX + 1 for length in self.image.shape[:2]], bool)
 
-    def box(self, box: Floats, colour: Colour, bold: bool = False) -> None:
-        x1, y1, x2, y2 = self._whole(box).tolist()
-        cv2.rectangle(self.image, (x1, y1), (x2, y2), colour, self._line * (1 + bold))
+    def box(self, boxes: Floats, colour: Colour, bold: bool = False) -> None:
+        """One box, or a row for each."""
+        corners = self._whole(boxes).reshape(-1, 4)[:, [[0, 1], [2, 1], [2, 3], [0, 3]]]
+        cv2.polylines(
+            self.image, list(np.ascontiguousarray(corners)), True, colour, self._line * (1 + bold)
+        )
 
     def line(self, points: Floats, colour: Colour) -> None:
-        cv2.polylines(self.image, [self._whole(points)], False, colour, self._line, cv2.LINE_AA)
+        """One line, or several of the same length."""
+        lines = list(self._whole(points).reshape(-1, *points.shape[-2:]))
+        smooth = cv2.LINE_AA if len(lines) < _CROWD else cv2.LINE_8
+        cv2.polylines(self.image, lines, False, colour, self._line, smooth)
 
     def ring(self, points: Floats, words: str) -> None:
         """A thin line with gaps where `points` are NaN, named at its leftmost point in view."""
@@ -56,11 +68,11 @@ class Canvas:
 
     def label(self, box: Floats, colour: Colour, wordings: Sequence[str]) -> None:
         """Writes above the box the first wording that hides no other label."""
-        x, y = self._whole(box[:2]).tolist()
+        x, y = (round(min(max(each * self._scale, -1e4), 1e4)) for each in box[:2].tolist())
         any(self._tag(words.strip(), x, y, colour) for words in wordings)
 
     def caption(self, words: str, colour: Colour = GREY) -> None:
-        self._taken.clear()
+        self._taken[:] = False
         self._tag(words.strip(), 0, self.image.shape[0], colour)
 
     def _whole(self, pixels: Floats) -> Floats:
@@ -69,19 +81,18 @@ class Canvas:
     def _tag(self, words: str, x: int, y: int, colour: Colour) -> bool:
         # OpenCV 4's fonts lack the plus-minus sign, so it is drawn as an underlined plus.
         image, size, plain = self.image, self._size, words.replace("±", "+")
-        (width, height), _ = cv2.getTextSize(plain, _FONT, size, 1)
+        width, height = _extent(plain, size)
         width, height = width + 4, height + 6
         x, y = max(0, min(x, image.shape[1] - width)), max(height, y)
-        for x1, y1, x2, y2 in self._taken:
-            if x < x2 and x + width > x1 and y - height < y2 and y > y1:
-                return False
-        self._taken.append((x, y - height, x + width, y))
+        rows, columns = (
+            slice(a // _CELL_PX, b // _CELL_PX) for a, b in ((y - height, y), (x, x + width))
+        )
+        if np.count_nonzero(self._taken[rows, columns]):
+            return False
+        self._taken[rows, columns] = True
         cv2.rectangle(image, (x, y - height), (x + width, y), colour, -1)
         cv2.putText(image, plain, (x + 2, y - 4), _FONT, size, _INK, 1, cv2.LINE_AA)
         if (sign := words.find("±")) >= 0:
-            start, end = (
-                x + 2 + cv2.getTextSize(plain[:count], _FONT, size, 1)[0][0]
-                for count in (sign, sign + 1)
-            )
+            start, end = (x + 2 + _extent(plain[:count], size)[0] for count in (sign, sign + 1))
             cv2.line(image, (start, y - 3), (end - 2, y - 3), _INK)
         return True

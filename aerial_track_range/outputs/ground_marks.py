@@ -91,17 +91,10 @@ class GroundMarks:
         cv2.polylines(inset, [placed(seen_m)], True, (150, 150, 150), 1, cv2.LINE_AA)
         cv2.polylines(inset, [placed(np.array(self._trail))], False, GREY, 1, cv2.LINE_AA)
         ranges, size = objects.ranges, max(2, side // 80)
-        for row in np.flatnonzero(np.isfinite(ranges.position_m[:, 0])):
-            colour = (
-                RED
-                if objects.tracks.classes[row] == "person"
-                else GREEN
-                if ranges.flags[row] == 0
-                else AMBER
-            )
-            cv2.circle(
-                inset, placed(ranges.position_m[row]).tolist(), size, colour, -1, cv2.LINE_AA
-            )
+        known = np.isfinite(ranges.position_m[:, 0])
+        shades = np.where(objects.tracks.classes == "person", 2, ranges.reliable)[known].tolist()
+        for place, shade in zip(placed(ranges.position_m[known]).tolist(), shades, strict=True):
+            cv2.circle(inset, place, size, (AMBER, GREEN, RED)[shade], -1)
         cv2.drawMarker(inset, (side // 2, side // 2), GREY, cv2.MARKER_CROSS, 4 * size, 2)
         words = f"N up, {2 * reach_m:g} m across"
         cv2.putText(

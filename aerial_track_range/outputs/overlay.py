@@ -1,6 +1,6 @@
 """Draws ranged tracks on their image: green is reliable, amber uncertain, grey not ranged."""
 
-from collections import deque
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,16 +13,19 @@ from aerial_track_range.motion.features import warp
 from aerial_track_range.outputs.canvas import AMBER, CYAN, GREEN, GREY, RED, Canvas
 from aerial_track_range.tracking.tracks import Tracks
 
+_COLOURS = GREEN, AMBER, GREY
+_TRAIL_POINTS = 12
+
 
 def range_label(range_m: float, low_m: float, high_m: float) -> str:
     """The bar is rounded up, so that it never claims more than the interval does."""
-    if not np.isfinite(range_m):
+    if not math.isfinite(range_m):
         return ""
     bar_m = max(high_m - range_m, range_m - low_m)
     return (
-        f"{range_m:.1f} ± {np.ceil(bar_m * 10) / 10:.1f} m"
+        f"{range_m:.1f} ± {math.ceil(bar_m * 10) / 10:.1f} m"
         if bar_m < 1
-        else f"{range_m:.0f} ± {np.ceil(bar_m):.0f} m"
+        else f"{range_m:.0f} ± {math.ceil(bar_m):.0f} m"
     )
 
 
@@ -43,26 +46,26 @@ class Overlay:
 
     def __init__(self, trail_s: float) -> None:
         self.trail_s = trail_s
-        self._history: deque[tuple[float, list[int], Floats]] = deque()
+        self._ids, self._times_s = np.zeros(0, int), np.zeros(0)
+        self._feet = np.zeros((0, 0, 2))
 
     def draw(self, canvas: Canvas, notes: Annotations, time_s: float, title: str = "") -> Image:
-        trails = self._trails(notes, time_s)
-        tracks, lock, labels = notes.tracks, notes.lock, []
-        for row in np.lexsort((tracks.classes != "person", tracks.ids != lock.track_id)):
-            label = range_label(*notes.ranges_m[row])
-            colour = GREEN if notes.flags[row] == 0 else AMBER if label else GREY
-            canvas.line(np.array(trails[tracks.ids[row]]), colour)
-            canvas.box(tracks.boxes[row], colour)
-            # In a crowd a full label would hide its neighbours, so it gives way to the id.
-            name = f"#{tracks.ids[row]}"
-            wordings = [f"{name} {tracks.classes[row]} {label}", f"{name} {label}", name]
-            labels.append((tracks.boxes[row], colour, wordings))
+        tracks, lock, trails = notes.tracks, notes.lock, self._trails(notes, time_s)
+        ranges_m = notes.ranges_m.reshape(-1, 3)
+        shades = np.where(notes.flags == 0, 0, np.where(np.isfinite(ranges_m[:, 0]), 1, 2))
+        for shade, colour in enumerate(_COLOURS):
+            canvas.line(trails[shades == shade], colour)
+            canvas.box(tracks.boxes[shades == shade], colour)
         if lock.box is not None:
             canvas.box(
                 lock.box + np.array([-4, -4, 4, 4]), CYAN if lock.state == "locked" else RED, True
             )
-        for each in labels:
-            canvas.label(*each)
+        ids, classes, ranges = tracks.ids.tolist(), tracks.classes.tolist(), ranges_m.tolist()
+        for row in np.lexsort((tracks.classes != "person", tracks.ids != lock.track_id)).tolist():
+            # In a crowd a full label would hide its neighbours, so it gives way to the id.
+            name, label = f"#{ids[row]}", range_label(*ranges[row])
+            wordings = [f"{name} {classes[row]} {label}", f"{name} {label}", name]
+            canvas.label(tracks.boxes[row], _COLOURS[shades[row]], wordings)
         flags = flag_names(notes.frame_flags).replace("_", " ").replace("|", ", ")
         words = [
             title,
@@ -73,20 +76,19 @@ class Overlay:
         canvas.caption("   ".join(filter(None, words)))
         return canvas.image
 
-    def _trails(self, notes: Annotations, time_s: float) -> dict[int, list[Floats]]:
-        motion, boxes = notes.now_from_before, notes.tracks.boxes
-        recent = [each for each in self._history if 0 < time_s - each[0] <= self.trail_s]
-        self._history = (
-            deque((t, ids, warp(motion, feet)) for t, ids, feet in recent)
-            if motion is not None
-            else deque()
-        )
-        feet = np.column_stack([(boxes[:, 0] + boxes[:, 2]) / 2, boxes[:, 3]])
-        self._history.append((time_s, notes.tracks.ids.tolist(), feet))
-        trails: dict[int, list[Floats]] = {}
-        for _, ids, points in self._history:
-            for track_id, point in zip(ids, points, strict=True):
-                trails.setdefault(track_id, []).append(point)
+    def _trails(self, notes: Annotations, time_s: float) -> Floats:
+        """Tracks by times by 2. A young track's first point stands in for the times before it."""
+        motion, boxes, ages_s = notes.now_from_before, notes.tracks.boxes, time_s - self._times_s
+        now = np.column_stack([(boxes[:, 0] + boxes[:, 2]) / 2, boxes[:, 3]])
+        recent = (ages_s > 0) & (ages_s <= self.trail_s) & (motion is not None)
+        trails = np.repeat(now[:, None], np.count_nonzero(recent) + 1, axis=1)
+        if motion is not None:
+            _, rows, old = np.intersect1d(notes.tracks.ids, self._ids, return_indices=True)
+            trails[rows, :-1] = warp(motion, self._feet[old][:, recent])
+        times_s = np.append(self._times_s[recent], time_s)
+        too_soon = len(times_s) > 1 and time_s - times_s[-2] < self.trail_s / _TRAIL_POINTS
+        kept = slice(len(times_s) - too_soon)
+        self._ids, self._times_s, self._feet = notes.tracks.ids, times_s[kept], trails[:, kept]
         return trails
 
 

@@ -30,6 +30,7 @@ class VideoWriter:
             {"preset": "ultrafast", "crf": "24", "g": "60"},
         )
         self._stream.codec_context.time_base = _TICK
+        self._stream.codec_context.thread_type = "FRAME"  # so that it encodes while we go on
         self._shown_s = 0.0
         self._last_s: float | None = None
 
@@ -41,9 +42,9 @@ class VideoWriter:
             step_s = time_s - self._last_s
             self._shown_s += max(step_s, 0.002) if 0 < step_s <= 1 and not photo else 1 / self._fps
         self._last_s = time_s
-        planes = cv2.cvtColor(
-            cv2.resize(image, (stream.width, stream.height)), cv2.COLOR_BGR2YUV_I420
-        )
+        if image.shape[:2] != (stream.height, stream.width):
+            image = np.asarray(cv2.resize(image, (stream.width, stream.height)), np.uint8)
+        planes = cv2.cvtColor(image, cv2.COLOR_BGR2YUV_I420)
         picture = av.VideoFrame.from_ndarray(np.asarray(planes, np.uint8), format="yuv420p")
         picture.pts, picture.time_base = round(self._shown_s / _TICK), _TICK
         self._container.mux(stream.encode(picture))
