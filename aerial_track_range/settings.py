@@ -89,7 +89,12 @@ class Settings:
     accelerate: bool = _setting(
         True, bool, "Use TensorRT, CUDA or OpenVINO where the installed ONNX Runtime has them."
     )
-    detector_threads: int = _setting(1, int, "Threads that the detector may use.", span=(1, 64))
+    detector_threads: int = _setting(
+        0,
+        int,
+        "Threads that the detector may use; 0 is up to 4, as the other stages leave cores free.",
+        span=(0, 64),
+    )
     external_detections: bool = _setting(
         False, bool, "The pipeline node subscribes to `detections` and runs no detector."
     )

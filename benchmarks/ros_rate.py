@@ -6,6 +6,8 @@ With --minutes it flies to and fro for that long, and prints the memory and dela
 """
 
 import argparse
+import gc
+import os
 import sys
 import tempfile
 import time
@@ -14,7 +16,7 @@ from pathlib import Path
 import numpy as np
 
 sys.path[:0] = [str(Path(__file__).parents[1] / folder) for folder in ("test", "test/ros")]
-from ros_session import film, opened, planned, write_flight
+from ros_session import SHARE, film, opened, planned, write_flight
 
 
 def resident_mb(process, which="VmRSS"):
@@ -36,6 +38,7 @@ def measure(flight, four, preset, minutes):
         ros.start(planned(four_nodes=four, preset=preset))
         ready_s = time.monotonic() - start
         nodes = dict(ros.processes)
+        os.environ["FASTRTPS_DEFAULT_PROFILES_FILE"] = str(SHARE / "config/large_images.xml")
         ros.fly(flight, *["--endless"] * bool(minutes), subscribers=1 + four)
         start = time.monotonic()
         for minute in range(1, minutes + 1):
@@ -44,6 +47,7 @@ def measure(flight, four, preset, minutes):
             print(f"minute {minute}: {delays(ros.delays_s)}; {memory}", flush=True)
             ros.delays_s.clear()
             ros.heard.clear()
+            gc.collect()
         if not minutes:
             ros.until(lambda: ros.processes["aircraft"].poll() is not None)
             print(
@@ -63,6 +67,7 @@ parser.add_argument("--objects", type=int, default=22)
 parser.add_argument("--minutes", type=int, default=0)
 parser.add_argument("--four-nodes", action="store_true", help="with --minutes")
 given = parser.parse_args()
+gc.disable()  # its pauses in this listener would count as delay
 with tempfile.TemporaryDirectory() as folder:
     flown = write_flight(
         Path(folder, "bag"), film(10.0, given.width, given.fps, objects=given.objects)

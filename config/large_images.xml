@@ -6,7 +6,7 @@
     <transport_descriptor>
       <transport_id>large_segment</transport_id>
       <type>SHM</type>
-      <segment_size>67108864</segment_size>
+      <segment_size>33554432</segment_size>
     </transport_descriptor>
     <transport_descriptor>
       <transport_id>network</transport_id>

@@ -18,6 +18,7 @@ from aerial_track_range.geometry import boxes as box_math
 from aerial_track_range.model_files import model_file
 from aerial_track_range.onnx_model import GPU_PROVIDERS, OnnxModel, providers
 from aerial_track_range.settings import Settings
+from aerial_track_range.threads import spare_cores
 
 BUNDLED_MODEL = Path(__file__).with_name("aerial.onnx")
 USUAL_SCORE = 0.25
@@ -39,7 +40,9 @@ class Detector:
         path = model_file(settings.model) if settings.model else BUNDLED_MODEL
         if providers(settings.accelerate)[0] in GPU_PROVIDERS and float_twin(path).exists():
             path = float_twin(path)
-        model = OnnxModel(path, settings.detector_threads, settings.accelerate)
+        model = OnnxModel(
+            path, settings.detector_threads or spare_cores(busy=2), settings.accelerate
+        )
         own = list(model.outputs) == centre_head.OUTPUTS and "classes" in model.metadata
         self._network = (
             OwnNetwork(model, settings, skipping) if own else ForeignNetwork(model, settings)

@@ -72,7 +72,7 @@ def batch(
     )
     if not found:
         raise InputError(f"{folder} holds no video, bag or photos.")
-    settings, outcomes, waiting = _with_whole_paths(settings), [], deque[tuple[str, Job]]()
+    settings, outcomes, waiting = _for_workers(settings), [], deque[tuple[str, Job]]()
     for name, path in _named(found, folder).items():
         job = Job(path, out / name, video=video, overwrite=overwrite)
         if not overwrite and (earlier := _earlier(job, name, settings)):
@@ -113,13 +113,13 @@ def _named(paths: list[Path], folder: Path) -> dict[str, Path]:
     return named
 
 
-def _with_whole_paths(settings: Settings) -> Settings:
-    """Workers have folders of their own. A model may also be a name on a hub."""
+def _for_workers(settings: Settings) -> Settings:
+    """Workers have folders of their own, and share the cores. A model may be a hub's name."""
     values = asdict(settings)
     for name in ("camera", "dem", "model", "lock_model", "error_model"):
         if values[name] and Path(values[name]).exists():
             values[name] = str(Path(values[name]).resolve())
-    return Settings(**values)
+    return Settings.from_mapping(values | {"detector_threads": settings.detector_threads or 1})
 
 
 def _record(folder: Path) -> dict[str, Any]:

@@ -1,7 +1,9 @@
 """image -> detections"""
 
+from dataclasses import replace
 from typing import Any
 
+import numpy as np
 from vision_msgs.msg import Detection2DArray
 
 from aerial_track_range.detection.detections import Detections
@@ -11,13 +13,18 @@ from aerial_track_range.nodes.box_messages import detections_message
 from aerial_track_range.nodes.image_input import ImageInput
 from aerial_track_range.nodes.stage import QUEUE, Stage, publish_if_read
 from aerial_track_range.nodes.worker import Worker
+from aerial_track_range.threads import spare_cores
 
 
 class LiveDetector:
     """The detector with a node's present threshold, and its topic."""
 
     def __init__(self, node: Stage, topic: str = "detections", skipping: bool = False) -> None:
-        self._node, self._detector = node, Detector(node.settings, skipping)
+        # Between searches the other stages wait, so their cores shorten the delay.
+        threads = node.settings.detector_threads or spare_cores(busy=0 if skipping else 2)
+        self._node = node
+        self._detector = Detector(replace(node.settings, detector_threads=threads), skipping)
+        self._detector.detect(np.zeros((1080, 1920, 3), np.uint8))  # the first run is the slowest
         self._detections = node.create_publisher(Detection2DArray, topic, QUEUE)
         node.health.values["provider"] = self._detector.provider
         node.get_logger().info(f"The detector runs on {self._detector.provider}.")

@@ -4,7 +4,7 @@ import gc
 import signal
 import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import cv2
@@ -37,6 +37,7 @@ class Stage(Node):  # type: ignore[misc]
         )
         self.settings = declare_settings(self, self._change)
         self.worker: Worker | None = None
+        self._periodic: dict[float, list[Callable[[], None]]] = {}
         self.busy, self.health = threading.Lock(), Health(self)
         self.every(1.0, self.health.report)
 
@@ -48,7 +49,17 @@ class Stage(Node):  # type: ignore[misc]
 
     def every(self, seconds: float, action: Callable[[], None]) -> None:
         """By the wall clock, which runs even while simulated time stands still."""
-        self.create_timer(seconds, action, clock=Clock(clock_type=ClockType.STEADY_TIME))
+        if seconds not in self._periodic:  # one timer serves them all, as each wakes the executor
+            actions = self._periodic[seconds] = []
+            steady = Clock(clock_type=ClockType.STEADY_TIME)
+            self.create_timer(seconds, lambda: [each() for each in actions], clock=steady)
+        self._periodic[seconds].append(action)
+
+    @property
+    def waitables(self) -> Iterator[Any]:
+        """rclpy has two for each topic, to warn of mismatched QoS, which `Input` mends by itself.
+        Polling them for every message would be most of the executor's work."""
+        return iter(())
 
     def offer(self, *job: Any) -> None:
         if self.worker is not None:
