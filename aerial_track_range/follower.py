@@ -17,7 +17,7 @@ from aerial_track_range.tracking.orientation import oriented
 from aerial_track_range.tracking.tracker import Tracker
 from aerial_track_range.tracking.tracks import Tracks
 
-_SURE_SCALE = 0.05
+_VEHICLES_ORIENTED = {"accurate": 32, "realtime": 6}
 
 _log = logging.getLogger(__name__)
 
@@ -77,9 +77,8 @@ class Follower:
         self.lock.update(Scene(frame.stamp_ns, frame.image, found, owners, motion))
         if choice:
             self.lock.designate(choice)
-        # A vehicle's heading sharpens the range from its size, which a sure terrain does not need.
-        mapped = before is not None and before.scale_sigma < _SURE_SCALE and before.viewpoint
-        return self.lock.among(tracks) if mapped else oriented(self.lock.among(tracks), frame.image)
+        most = _VEHICLES_ORIENTED[self.tracker.settings.preset]
+        return oriented(self.lock.among(tracks), frame.image, most)
 
     def hear(self, ids: Ints, positions_m: Floats, terrain: TerrainState) -> None:
         """Takes the last frame's terrain, and the places of its reliably ranged tracks."""

@@ -1,8 +1,8 @@
-"""The share of a live camera's frames that the nodes answer, and their delay.
+"""The rate at which the nodes answer a live camera, their delay, memory and time to start.
 
-    scripts/with-ros scripts/on-loopback python benchmarks/ros_rate.py [--width 1280] [--fps 10]
+    scripts/with-ros scripts/on-loopback python benchmarks/ros_rate.py --preset realtime
 
-With --minutes it flies to and fro for that long, and prints the memory and delay of each minute.
+A stand-in aircraft flies to and fro, and publishes raw images with config/large_images.xml.
 """
 
 import argparse
@@ -16,61 +16,65 @@ from pathlib import Path
 import numpy as np
 
 sys.path[:0] = [str(Path(__file__).parents[1] / folder) for folder in ("test", "test/ros")]
-from ros_session import SHARE, film, opened, planned, write_flight
+from ros_session import KINDS, SHARE, film, opened, planned, write_flight
+
+from aerial_track_range.nodes.make import message_type
+from aerial_track_range.recordings.fields import stamp_ns
+
+LAYOUTS = {"pipeline": "pipeline", "four": "detector,tracker,terrain,ranger", "landing": "landing"}
 
 
-def resident_mb(process, which="VmRSS"):
-    return (
-        int(Path(f"/proc/{process.pid}/status").read_text().split(f"{which}:")[1].split()[0])
-        * 1.024e-3
-    )
+def peak_mb(process):
+    status = Path(f"/proc/{process.pid}/status").read_text()
+    return int(status.split("VmHWM:")[1].split()[0]) * 1.024e-3
 
 
-def delays(seconds):
-    median, worst = 1000 * np.quantile(seconds, (0.5, 0.99))
-    return f"{len(seconds)} frames, delay median {median:.0f} ms, 99th percentile {worst:.0f} ms"
+def measure(flight, layout, preset, seconds, rounds):
+    heard, topic = [], "landing_zone" if layout == "landing" else "tracked_ranges"
 
+    def hear(message):
+        heard.append(
+            ((time.time_ns() - stamp_ns(message)) / 1e6, len(getattr(message, "tracks", ())))
+        )
 
-def measure(flight, four, preset, minutes):
     with opened() as ros:
-        ros.listen("tracked_ranges")
+        ros.node.create_subscription(message_type(KINDS[topic]), topic, hear, 200)
         start = time.monotonic()
-        ros.start(planned(four_nodes=four, preset=preset))
-        ready_s = time.monotonic() - start
-        nodes = dict(ros.processes)
-        os.environ["FASTRTPS_DEFAULT_PROFILES_FILE"] = str(SHARE / "config/large_images.xml")
-        ros.fly(flight, *["--endless"] * bool(minutes), subscribers=1 + four)
-        start = time.monotonic()
-        for minute in range(1, minutes + 1):
-            ros.until(lambda end=start + 60 * minute: time.monotonic() > end, 90)
-            memory = ", ".join(f"{name} {resident_mb(each):.1f} MB" for name, each in nodes.items())
-            print(f"minute {minute}: {delays(ros.delays_s)}; {memory}", flush=True)
-            ros.delays_s.clear()
-            ros.heard.clear()
-            gc.collect()
-        if not minutes:
-            ros.until(lambda: ros.processes["aircraft"].poll() is not None)
+        ros.start(planned(stages=LAYOUTS[layout], preset=preset))
+        ready_s, nodes = time.monotonic() - start, list(ros.processes.values())
+        ros.fly(flight, "--endless", subscribers=1 + (layout == "four"))
+        heard.clear()
+        ros.until(lambda: heard)
+        for _ in range(rounds):
+            end = time.monotonic() + seconds
+            ros.until(lambda end=end: time.monotonic() > end, seconds + 30)
+            delays_ms, tracks = np.transpose(heard)
             print(
-                f"{' + '.join(nodes)}: of {len(flight.footage.shots)}, {delays(ros.delays_s)}; "
-                f"at most {sum(resident_mb(each, 'VmHWM') for each in nodes.values()):.0f} MB; "
-                f"ready in {ready_s:.1f} s; "
-                f"{np.mean([len(each.tracks) for each in ros.heard['tracked_ranges']]):.0f} tracks"
+                f"{layout}, {preset}: {len(heard) / seconds:.1f} Hz, delay {np.median(delays_ms):.0f} / "
+                f"{np.quantile(delays_ms, 0.99):.0f} ms, {sum(map(peak_mb, nodes)):.0f} MB, "
+                f"ready in {ready_s:.1f} s, {tracks.mean():.0f} tracks",
+                flush=True,
             )
+            heard.clear()
         ros.finish(None)
 
 
 parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("--width", type=int, default=1280)
-parser.add_argument("--fps", type=float, default=10.0)
-parser.add_argument("--preset", default="accurate")
-parser.add_argument("--objects", type=int, default=22)
-parser.add_argument("--minutes", type=int, default=0)
-parser.add_argument("--four-nodes", action="store_true", help="with --minutes")
+parser.add_argument("--nodes", nargs="+", choices=LAYOUTS, default=["pipeline"])
+parser.add_argument("--preset", nargs="+", default=["accurate"])
+parser.add_argument("--width", type=int, default=1920)
+parser.add_argument("--fps", type=float, default=30.0)
+parser.add_argument("--objects", type=int, default=55)
+parser.add_argument("--height-m", type=float, default=28.0)
+parser.add_argument("--leg-s", type=float, default=10.0, help="until the flight turns back")
+parser.add_argument("--seconds", type=float, default=30.0, help="of each round")
+parser.add_argument("--rounds", type=int, default=1)
 given = parser.parse_args()
-gc.disable()  # its pauses in this listener would count as delay
+os.environ["FASTRTPS_DEFAULT_PROFILES_FILE"] = str(SHARE / "config" / "large_images.xml")
 with tempfile.TemporaryDirectory() as folder:
-    flown = write_flight(
-        Path(folder, "bag"), film(10.0, given.width, given.fps, objects=given.objects)
-    )
-    for as_four in [given.four_nodes] if given.minutes else (False, True):
-        measure(flown, as_four, given.preset, given.minutes)
+    scene = {"objects": given.objects, "height_m": given.height_m}
+    flown = write_flight(Path(folder, "bag"), film(given.leg_s, given.width, given.fps, **scene))
+    gc.freeze()  # its pauses in this listener would count as delay
+    for layout in given.nodes:
+        for preset in given.preset:
+            measure(flown, layout, preset, given.seconds, given.rounds)

@@ -35,8 +35,8 @@ LIBRARY = "import sys, aerial_track_range as a; sum(1 for _ in a.sightings(sys.a
 CROWD = "run crowd/flight.mp4 --out out --detections crowd/detections.csv"
 ROWS = {
     "start-up: `--help`": "--help",
-    "`run`, 24 s at 360p": "run small/flight.mp4 --out out",
-    "`run`, 240 s at 360p": "run long/flight.mp4 --out out",
+    "`run`, 24 s at 360p": "run small/flight.mp4 --out small/run --overwrite",
+    "`run`, 240 s at 360p": "run long/flight.mp4 --out long/run --overwrite",
     "`run`, the 240 s as a bag": "run long/bag --out out",
     "`run`, 4 s of 4K": "run 4k/hevc.mp4 --out out",
     "the same 4K, `--no-video`": "run 4k/hevc.mp4 --out out --no-video",
@@ -55,6 +55,13 @@ ROWS = {
     "`batch`, the 24 s twice": "batch two --out out",
     "`dataset`, 240 s at 360p": "dataset long/flight.mp4 --out out",
     "`dataset`, 4 s of 4K": "dataset 4k/hevc.mp4 --out out",
+    "`simulate`, 10 s at 540p": "simulate --out out",
+    "`simulate`, 1 s of 4K": "simulate --out out --width 3840 --seconds 1",
+    "`demo`": "demo --out out",
+    "`evaluate`, 24 s": "evaluate small/run --truth small/true_objects.csv",
+    "`evaluate`, 240 s": "evaluate long/run --truth long/true_objects.csv",
+    "`calibrate`, 24 s": "calibrate small/run --truth small/true_objects.csv --out out/a.json",
+    "`calibrate`, 240 s": "calibrate long/run --truth long/true_objects.csv --out out/a.json",
     "`sightings`, 24 s at 360p": "small/flight.mp4",
     "`sightings`, 4 s of 4K": "4k/hevc.mp4",
 }
@@ -98,6 +105,7 @@ def write_hour(work, sensed):
 
 def timed(work, name):
     shutil.rmtree(work / "out", ignore_errors=True)
+    (work / "out").mkdir()
     program = ["-c", LIBRARY] if "sightings" in name else ["-m", "aerial_track_range"]
     start, quiet = time.perf_counter(), subprocess.DEVNULL
     process = subprocess.Popen(

@@ -145,13 +145,14 @@ if __name__ == "__main__":
     )
     parser.add_argument("work", type=Path)
     parser.add_argument("--alone", action="store_true")
-    parser.add_argument("--video", type=Path, help="with --alone: time this video")
+    parser.add_argument("--video", type=Path, help="the peer needs a detections.csv beside it")
     parser.add_argument("--only", choices=["speed", "accuracy"])
     given = parser.parse_args()
     work, flights = (
         given.work.resolve(),
         () if given.video else FLIGHTS[: 1 if given.alone else None],
     )
+    work.mkdir(parents=True, exist_ok=True)
     cv2.setNumThreads(1)
     with ProcessPoolExecutor(2) as pool:
         coming = {
@@ -166,4 +167,4 @@ if __name__ == "__main__":
         videos = (
             [given.video] if given.video else [each[0] / "flight.mp4" for each in folders.values()]
         )
-        speeds(work, videos, given.alone or given.video)
+        speeds(work, videos, given.alone)

@@ -38,6 +38,6 @@ def open_recording(
         raise InputError(f"{path} holds no images. Give the video, and this as its --telemetry.")
     if not (is_bag(path) or path.is_dir() or is_photo(path)):
         return Video(path, settings, telemetry, time_offset_s, images_only)
-    if telemetry:
-        raise InputError(f"--telemetry is for a video. {path} is not one, and brings its own.")
+    if telemetry or time_offset_s is not None:
+        raise InputError(f"--telemetry and --time-offset are for a video, which {path} is not.")
     return Bag(path, settings, topics or {}) if is_bag(path) else PhotoFolder(path, settings)

@@ -48,6 +48,8 @@ class Video:
         self.decodes_all = True
         self._given = GivenCamera(settings).of(self.file.size)
         self.log = _usable(read_log(telemetry)) if telemetry else None if alone else self._own_log()
+        if self.log is None and time_offset_s is not None:
+            raise InputError(f"--time-offset needs a log, and {path} has none. Give --telemetry.")
         self.camera = lru_cache(1)(self._camera)  # an equal camera keeps its tables
 
     @cached_property

@@ -1,5 +1,7 @@
 """Hands out a log's readings in step with a video's frames."""
 
+import logging
+
 import numpy as np
 
 from aerial_track_range.arrays import Floats
@@ -24,6 +26,8 @@ from aerial_track_range.telemetry.log import Log, Timed
 
 _HISTORY_S = 5.0
 _FIX_EVERY_S = 0.5
+
+_log = logging.getLogger(__name__)
 
 
 def attitude_source(log: Log, settings: Settings) -> str:
@@ -56,6 +60,10 @@ class Playback:
     def __init__(self, log: Log, offset_s: float, grade: Grade, settings: Settings) -> None:
         self._log, self._grade, self._source = log, grade, attitude_source(log, settings)
         self._mount = given_mount(settings) if self._source == "mount" else None
+        if settings.mount_down_deg is not None and self._mount is None:
+            _log.warning(
+                "mount_down_deg is not used: %s has too few of the aircraft's angles.", log.path
+            )
         self._look, self._look_ns = given_look(settings), 0
         self._places = _Stream(log.places.local, offset_s)
         self._focal = _Stream(log.focal_mm, offset_s)

@@ -13,15 +13,14 @@ from aerial_track_range.tracking.tracks import Tracks
 _SIDE = 28
 _BINS = 36
 _LEAST_PX = 10
-_MOST_VEHICLES = 32
 _GRID = np.dstack(np.meshgrid(*[np.linspace(-1, 1, _SIDE, dtype=np.float32)] * 2))
 
 
-def oriented(tracks: Tracks, image: Image) -> Tracks:
-    """With an angle for the larger vehicles whose detection had none."""
+def oriented(tracks: Tracks, image: Image, most: int = 32) -> Tracks:
+    """With an angle for the largest vehicles whose detection had none."""
     vehicle = np.array([group_of(name) == "vehicle" for name in tracks.classes.tolist()], bool)
     rows = np.flatnonzero(vehicle & ~tracks.coasting & np.isnan(tracks.edge_angle))
-    rows = rows[np.argsort(-box_math.areas(tracks.boxes[rows]))[:_MOST_VEHICLES]]
+    rows = rows[np.argsort(-box_math.areas(tracks.boxes[rows]))[:most]]
     angles = tracks.edge_angle.copy()
     angles[rows] = edge_angles(image, tracks.boxes[rows])
     return replace(tracks, edge_angle=angles)
