@@ -50,8 +50,9 @@ def measure(flight, layout, preset, seconds, rounds):
             ros.until(lambda end=end: time.monotonic() > end, seconds + 30)
             delays_ms, tracks = np.transpose(heard)
             print(
-                f"{layout}, {preset}: {len(heard) / seconds:.1f} Hz, delay {np.median(delays_ms):.0f} / "
-                f"{np.quantile(delays_ms, 0.99):.0f} ms, {sum(map(peak_mb, nodes)):.0f} MB, "
+                f"{layout}, {preset}: {len(heard) / seconds:.1f} Hz, "
+                f"delay {np.median(delays_ms):.0f} / {np.quantile(delays_ms, 0.99):.0f} ms, "
+                f"{sum(map(peak_mb, nodes)):.0f} MB, "
                 f"ready in {ready_s:.1f} s, {tracks.mean():.0f} tracks",
                 flush=True,
             )

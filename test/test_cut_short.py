@@ -146,6 +146,9 @@ def test_a_full_disk_leaves_valid_files_and_one_message(tmp_path, flags, room):
     complaint = process.communicate()[1]
     assert process.returncode == 2 and complaint.count("Error") == 1 and "too large" in complaint
     assert_valid_so_far(tmp_path / "out")
+    if not flags:
+        with av.open(str(tmp_path / "out" / "annotated.mp4")) as video:
+            assert sum(1 for _ in video.decode(video=0)) >= 10
 
 
 def test_an_image_past_the_limit_is_refused(tmp_path):

@@ -103,6 +103,17 @@ def test_a_separate_log_is_lined_up_by_the_motion(video, tmp_path):
     assert np.median(misses_m(outcome)) < 5
 
 
+def test_the_record_button_lines_up_a_log_where_the_motion_cannot(tmp_path):
+    film = footage(gimbal=True, down_deg=88.0, terrain="level", field_of_view_deg=80.0)
+    header, *rows = airdata(film, 1.0).splitlines()
+    marked = (f"{row},{int(index >= 10)}" for index, row in enumerate(rows))
+    (log := tmp_path / "log.csv").write_text("\n".join([f"{header},isVideo", *marked]))
+    outcome = ranged(card(tmp_path, film), log, field_of_view_deg=80)
+    assert outcome.summary["time_offset_s"] == pytest.approx(1.0, abs=0.1)
+    assert "--time-offset" in outcome.summary["advice"][0]
+    assert both(outcome)["median_error"] < 0.04 and outcome.wrong_but_reliable() < 0.005
+
+
 def test_a_log_of_another_flight_is_refused_with_the_flag(video, tmp_path):
     other = footage(seed=401, seconds=1.0, width=320, height=180)
     other.world = type(other.world)(replace(other.world.scenario, seconds=60.0))

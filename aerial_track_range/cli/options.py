@@ -41,8 +41,6 @@ TimeOffset = Annotated[
     float | None,
     typer.Option(
         metavar="SECONDS",
-        min=-1e6,
-        max=1e6,
         help="From the log's first position to the video's first frame.",
     ),
 ]

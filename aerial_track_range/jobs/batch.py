@@ -65,11 +65,7 @@ def batch(
     if not folder.is_dir():
         raise InputError(f"{folder} is not a folder.")
     folder, out = folder.resolve(), out.resolve()
-    found = (
-        [folder]
-        if is_bag(folder) and (folder / "metadata.yaml").exists()
-        else list(flights_in(folder, out))
-    )
+    found = [folder] if is_bag(folder) else list(flights_in(folder, out))
     if not found:
         raise InputError(f"{folder} holds no video, bag or photos.")
     settings, outcomes, waiting = _for_workers(settings), [], deque[tuple[str, Job]]()

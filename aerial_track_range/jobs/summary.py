@@ -69,6 +69,11 @@ class RunSummary(Summary):
             self.navigation = grade_name(log) if self.navigation == "typical" else self.navigation
             self.time_offset_s = round(offset.seconds - log.span_s[0], 3)
             self.time_offset_from = offset.basis
+            if offset.is_guess:
+                self.advice.append(
+                    f"The log is lined up only by {offset.basis}, which the motion does not "
+                    "confirm. If that is wrong, so are the results: give --time-offset SECONDS."
+                )
 
     def count(self, result: Result, time_s: float) -> None:
         terrain, ranges = result.terrain, result.objects.ranges
@@ -100,7 +105,6 @@ class RunSummary(Summary):
     def advise(self, video: bool) -> None:
         """`video` says that the input was one."""
         common = {name: n for name, n in self.frames_by_flag.items() if n > self.frames / 4}
-        self.advice = []
         if video and not self.telemetry:
             self.advice.append(
                 "The video has no telemetry, so nothing has a position. Put its .SRT file beside "

@@ -1,5 +1,6 @@
 """annotated.mp4: H.264, with each frame at its own time."""
 
+import os
 from fractions import Fraction
 from pathlib import Path
 
@@ -8,6 +9,7 @@ import cv2
 import numpy as np
 
 from aerial_track_range.arrays import Image
+from aerial_track_range.mp4 import boxes
 from aerial_track_range.outputs.canvas import Canvas
 from aerial_track_range.outputs.ground_marks import GroundMarks
 from aerial_track_range.outputs.overlay import Annotations, Overlay
@@ -20,10 +22,10 @@ class VideoWriter:
     """Photos are shown for a second each, and a gap in a video is cut to a second."""
 
     def __init__(self, folder: Path, fps: float) -> None:
-        self._fps = fps
+        self._fps, self._path = fps, (folder / "annotated.mp4").absolute()
         # Fragments keep the file playable if the run is cut short, and are indexed at its end.
         options = {"movflags": "hybrid_fragmented", "frag_duration": "1000000"}
-        self._container = av.open(str((folder / "annotated.mp4").absolute()), "w", options=options)
+        self._container = av.open(str(self._path), "w", options=options)
         self._stream = self._container.add_stream(
             "h264",
             Fraction(fps).limit_denominator(1001),
@@ -50,9 +52,19 @@ class VideoWriter:
         self._container.mux(stream.encode(picture))
 
     def close(self) -> None:
-        if self._last_s is not None:
-            self._container.mux(self._stream.encode(None))
-        self._container.close()
+        try:
+            with self._container:
+                if self._last_s is not None:
+                    self._container.mux(self._stream.encode(None))
+        finally:
+            self._drop_half_fragment()
+
+    def _drop_half_fragment(self) -> None:
+        """A full disk leaves one, which players take for damage."""
+        found = list(boxes(self._path)) if self._path.exists() else []
+        if any(each.name == b"moof" for each in found):
+            ends = (each.end for each in found if each.whole and each.name in (b"moov", b"mdat"))
+            os.truncate(self._path, max(ends, default=0))
 
 
 class AnnotatedVideo(VideoWriter):

@@ -17,7 +17,11 @@ _log = logging.getLogger(__name__)
 
 
 def is_bag(path: Path) -> bool:
-    return bool(storage_files(path)) or (path / "metadata.yaml").is_file()
+    """A folder that lost power before it got its metadata.yaml holds nothing but its storage."""
+    if not path.is_dir():
+        return bool(storage_files(path))
+    bare = all(".mcap" in each.name or ".db3" in each.name for each in path.glob("[!.]*"))
+    return (path / "metadata.yaml").is_file() or (bare and bool(storage_files(path)))
 
 
 def bag_reader(path: Path) -> AnyReader:

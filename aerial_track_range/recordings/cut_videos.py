@@ -16,6 +16,7 @@ from typing import Any
 import av
 
 from aerial_track_range.errors import InputError
+from aerial_track_range.mp4 import boxes
 
 _START = b"\0\0\0\1"
 _LONGEST_UNIT = 2**25
@@ -40,19 +41,10 @@ def lacks_index(path: Path) -> bool:
 
 def _pictures_start(path: Path) -> int | None:
     """None unless the file has pictures and no whole index."""
-    start, length = None, path.stat().st_size
-    with path.open("rb") as file:
-        while len(head := file.read(16)) == 16 and (file.tell() > 16 or head[4:8] == b"ftyp"):
-            at, size, long = file.tell() - 16, int.from_bytes(head[:4], "big"), head[:4] == _START
-            size = int.from_bytes(head[8:], "big") if long else size
-            if head[4:8] == b"moov" and at + size <= length:
-                return None
-            if head[4:8] == b"mdat":
-                start = at + (16 if long else 8)
-            if not 8 <= size <= length:
-                break
-            file.seek(at + size)
-    return start
+    found = list(boxes(path))
+    if any(each.name == b"moov" and each.whole for each in found):
+        return None
+    return next((each.start for each in found if each.name == b"mdat"), None)
 
 
 class CutVideo:

@@ -6,8 +6,6 @@ from dataclasses import replace
 from functools import cached_property, lru_cache
 from pathlib import Path
 
-import numpy as np
-
 from aerial_track_range.errors import InputError, OtherTableError
 from aerial_track_range.frame import NS, Frame, Sensors
 from aerial_track_range.geometry.camera import Camera
@@ -63,7 +61,7 @@ class Video:
             offset = _SUBTITLES
         else:
             offset = line_up.line_up(log, self._small(), self.file.length_s, self.file.created_s)
-        if offset.seconds > end_s or start_s - offset.seconds > (self.file.length_s or np.inf):
+        if not start_s - (self.file.length_s or 1e5) <= offset.seconds <= end_s:
             raise InputError(
                 f"By {offset.basis}, {log.path} runs from {start_s - offset.seconds:.1f} s to "
                 f"{end_s - offset.seconds:.1f} s, outside the video. Give --time-offset."

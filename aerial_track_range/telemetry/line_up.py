@@ -36,6 +36,10 @@ class Offset:
     sigma_s: float
     basis: str
 
+    @property
+    def is_guess(self) -> bool:
+        return self.sigma_s >= _HINTED_S
+
 
 def line_up(log: Log, frames: Iterable[Frame], length_s: float, created_s: float | None) -> Offset:
     """`frames` are about STEP_S apart, and stamped from 0. Only as many are taken as it needs."""
