@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from aerial_track_range.arrays import Floats
+from aerial_track_range.detection.detections import Detections
 from aerial_track_range.flags import Flag
 from aerial_track_range.frame import NS, Frame
 from aerial_track_range.geometry import boxes as box_math
@@ -14,6 +15,7 @@ from aerial_track_range.motion.glance import Glance
 from aerial_track_range.ranging.error_model import PROMISE
 from aerial_track_range.ranging.ranges import Ranges
 from aerial_track_range.result import Result
+from aerial_track_range.tracking.tracks import Tracks
 
 # What a new track may be doing before its speed is known.
 _RUNNING_MPS, _DRIVING_MPS = 3.0, 15.0
@@ -31,12 +33,17 @@ class Carrier:
         since_ns = searched.frame.stamp_ns - before._searched.frame.stamp_ns if before else 0
         self._glance = Glance(searched.frame, features, since_ns / NS)
         self._last_from_then: Floats | None = np.eye(3)
-        self._carried = False
+        self._carried: Tracks | None = None
 
     @property
     def motion(self) -> Floats | None:
         """From the search to the last frame carried, if there is one."""
-        return self._last_from_then if self._carried else None
+        return self._last_from_then if self._carried is not None else None
+
+    @property
+    def detected(self) -> Detections | None:
+        """The objects in the last frame carried, if there is one."""
+        return None if self._carried is None else self._carried.detected
 
     def step(self, now_from_then: Floats | None) -> Floats | None:
         """Turns a motion since the search into one since the last frame."""
@@ -46,7 +53,7 @@ class Carrier:
         )
 
     def carry(self, frame: Frame, lock: LockStatus) -> Result:
-        self._carried, then, motion = True, self._searched, self._glance.motion(frame)
+        then, motion = self._searched, self._glance.motion(frame)
         objects, terrain, ahead_s = (
             then.objects,
             then.terrain,
@@ -57,6 +64,7 @@ class Carrier:
         objects = replace(objects, tracks=tracks, ranges=ranges)
         if not shown.all():
             objects = objects.only(shown)
+        self._carried = objects.tracks
         return Result(
             frame, self.step(motion), objects, terrain.later(ahead_s), lock=lock, searched=False
         )

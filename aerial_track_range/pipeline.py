@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
+from concurrent.futures import Future
 from dataclasses import replace
 
 import numpy as np
@@ -81,17 +82,29 @@ class Pipeline(_Chain):
         with self.stopwatch("carrying"):
             return self._carrier.carry(frame, self.follower.lock.status)
 
-    def process(self, frame: Frame, found: Detections, flags: Flag = NONE) -> Result | None:
-        """None for a frame that came out of order. `flags` are added to all of its ranges."""
+    def process(
+        self, frame: Frame, found: "Detections | Future[Detections]", flags: Flag = NONE
+    ) -> Result | None:
+        """None for a frame that came out of order. `flags` are added to all of its ranges.
+
+        While a search is still under way, the features keep off the carried objects instead.
+        """
         carrier = self._carrier
+        if isinstance(found, Future):
+            objects = (
+                carrier.detected if carrier and carrier.detected is not None else found.result()
+            )
+        else:
+            objects = found
         with self.stopwatch("motion"):
-            features = self.follower.see(frame, found, carrier.motion if carrier else None)
+            features = self.follower.see(frame, objects, carrier.motion if carrier else None)
         if features is None:
             self.mapper.navigation.hear(frame.sensors)
             return None
         with self.stopwatch("terrain"):
             terrain = self.mapper.update(frame.stamp_ns, features, frame.sensors)
             terrain = replace(terrain, flags=terrain.flags | flags)
+        found = found.result() if isinstance(found, Future) else found
         with self.stopwatch("tracking"):
             choice = self._locks.get(frame.number)
             tracks = self.follower.follow(frame, found, features, terrain, choice)

@@ -9,7 +9,7 @@ def use_one_blas_thread() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 
-def spare_cores(busy: int) -> int:
-    """From 1 to 4, beyond which the detector gains little."""
+def spare_cores() -> int:
+    """Those beyond two, from 1 to 4. The detector gains little from more."""
     cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
-    return min(max(cores - busy, 1), 4)
+    return min(max(cores - 2, 1), 4)

@@ -40,9 +40,7 @@ class Detector:
         path = model_file(settings.model) if settings.model else BUNDLED_MODEL
         if providers(settings.accelerate)[0] in GPU_PROVIDERS and float_twin(path).exists():
             path = float_twin(path)
-        model = OnnxModel(
-            path, settings.detector_threads or spare_cores(busy=2), settings.accelerate
-        )
+        model = OnnxModel(path, settings.detector_threads or spare_cores(), settings.accelerate)
         own = list(model.outputs) == centre_head.OUTPUTS and "classes" in model.metadata
         self._network = (
             OwnNetwork(model, settings, skipping) if own else ForeignNetwork(model, settings)

@@ -1,6 +1,5 @@
 """image -> detections"""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,17 +12,13 @@ from aerial_track_range.nodes.box_messages import detections_message
 from aerial_track_range.nodes.image_input import ImageInput
 from aerial_track_range.nodes.stage import QUEUE, Stage, publish_if_read
 from aerial_track_range.nodes.worker import Worker
-from aerial_track_range.threads import spare_cores
 
 
 class LiveDetector:
     """The detector with a node's present threshold, and its topic."""
 
     def __init__(self, node: Stage, topic: str = "detections", skipping: bool = False) -> None:
-        # Between searches the other stages wait, so their cores shorten the delay.
-        threads = node.settings.detector_threads or spare_cores(busy=0 if skipping else 2)
-        self._node = node
-        self._detector = Detector(replace(node.settings, detector_threads=threads), skipping)
+        self._node, self._detector = node, Detector(node.settings, skipping)
         self._detector.detect(np.zeros((1080, 1920, 3), np.uint8))  # the first run is the slowest
         self._detections = node.create_publisher(Detection2DArray, topic, QUEUE)
         node.health.values["provider"] = self._detector.provider

@@ -1,11 +1,13 @@
 """image, camera_info, odom -> tracked_ranges and all else that the four nodes give"""
 
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 from typing import Any
 
 from std_srvs.srv import Trigger
 
 from aerial_track_range.detection.cadence import Cadence
+from aerial_track_range.detection.detections import Detections
 from aerial_track_range.flags import Flag
 from aerial_track_range.nodes.box_messages import foreign_detections
 from aerial_track_range.nodes.detector import LiveDetector
@@ -34,6 +36,7 @@ class PipelineNode(Stage):
         )
         self._ranges = RangeOutputs(self, pipeline.ranger)
         self._cadence = Cadence(self.settings.search_gap_s)
+        self._aside, self._carrying = ThreadPoolExecutor(1), False
         self.serve(Trigger, "reset", self._reset)
         self.worker = Worker(self._process)
 
@@ -45,13 +48,18 @@ class PipelineNode(Stage):
         if (frame := self._images.frame(image)) is None:
             return
         header, detector, pipeline = image.header, self._detector, self._pipeline
-        found = None
+        found: Detections | Future[Detections] | None = None
         locking = self.settings.auto_lock or pipeline.follower.lock.status.state != "idle"
         if detector is None:
             found = foreign_detections(detections, self.settings)
         elif self._cadence.due(frame.stamp_ns, anyway=locking):
-            found = detector.of(header, frame)
-        sensors = self._sensors.take(header, frame.stamp_ns, frame.size, wait=found is not None)
+            # After a carried frame the terrain need not wait for the search, nor for odometry.
+            found = self._aside.submit(detector.of, header, frame)
+            found = found if self._carrying else found.result()
+        self._carrying = found is None
+        sensors = self._sensors.take(
+            header, frame.stamp_ns, frame.size, isinstance(found, Detections)
+        )
         frame = replace(frame, sensors=sensors)
         with self.busy:
             pipeline.follower.tracker.settings = self.settings

@@ -148,6 +148,24 @@ def test_the_services_and_the_overlay(ros, flight, four):
     ros.finish(None)
 
 
+def test_a_brisk_camera_gets_a_range_for_every_frame_though_few_are_searched(ros, tmp_path):
+    flight = write_flight(tmp_path / "bag", film(3.5, 640, 30.0))
+    ros.listen("tracked_ranges", "detections")
+    ros.start(planned(preset="realtime"))
+    flight = ros.fly(flight)
+    ros.finish()
+    heard = ros.heard["tracked_ranges"]
+    assert len(heard) > 60 and abs(len(ros.heard["detections"]) - len(heard)) < 10
+    errors = [
+        abs(track.range_m / real.range_m[0] - 1)
+        for real, track in flight.against_truth(heard)
+        if track and track.reliable
+    ]
+    assert (
+        len(errors) > 100 and np.median(errors) < 0.04 and np.mean(np.greater(errors, 0.1)) < 0.02
+    )
+
+
 def test_compressed_images_pose_stamped_and_another_nodes_boxes(ros, flight, tmp_path):
     """With no TF and no camera_info, and with COCO's numbers for classes."""
     from aerial_track_range.nodes.box_messages import detections_message
