@@ -37,8 +37,9 @@
     # Use TensorRT, CUDA or OpenVINO where the installed ONNX Runtime has them.
     accelerate: true
 
-    # Threads that the detector may use. From 1 to 64.
-    detector_threads: 1
+    # Threads that the detector may use; 0 is up to 4, as the other stages leave cores free. From
+    # 0 to 64.
+    detector_threads: 0
 
     # The pipeline node subscribes to `detections` and runs no detector.
     external_detections: false

@@ -65,7 +65,7 @@ class ForeignNetwork:
             self.names[found.kinds],
             angles,
         )
-        return named.placed(1 / fitted, -margin / scale)
+        return named.placed(1 / fitted, -margin / fitted)
 
     def _fitted(self, image: Image) -> tuple[Image, Floats, Ints]:
         """The image stretched or letterboxed, its scale in x and y, and its left and top margin."""
