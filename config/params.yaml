@@ -28,7 +28,7 @@
 
     # About how often a video is searched; objects are carried through the frames between. 0 is
     # every frame. Unset, it is 0.1 at `accurate` and 0.2 at `realtime`. From 0 to 0.5.
-    search_every_s: null
+    # search_every_s: 0.0
 
     # A frame that the detector would shrink below this scale is also searched in tiles at this
     # scale; 0 is never. Unset, it is 0.6 for our own models at `accurate`, else 0. From 0 to 2.
@@ -83,7 +83,7 @@
 
     # Tilt below the horizon and heading of the camera in a video's first frame. It is needed only
     # where the telemetry has no angles and the aircraft does not travel. From -360 to 360.
-    look_deg: []
+    # look_deg: [45.0, 120.0]
 
     # Tilt of a fixed camera below the nose; 90 is straight down. Unset, the mount comes from TF
     # or a gimbal. From -90 to 180.

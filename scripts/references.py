@@ -20,6 +20,8 @@ HEADING = """\
 EXAMPLES = {
     "model_classes": ["person", "car"],
     "classes": ["person"],
+    "search_every_s": 0.0,
+    "look_deg": [45.0, 120.0],
     "tile_scale": 1.0,
     "field_of_view_deg": 70.0,
     "landing_zone_m": 4.0,
