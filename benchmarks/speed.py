@@ -11,6 +11,7 @@ import argparse
 import gc
 import json
 import statistics
+import sys
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
 from functools import partial
@@ -34,7 +35,8 @@ from aerial_track_range.simulation.folder import Footage
 from aerial_track_range.simulation.scenario import Scenario
 
 SIZES = {"540p": (960, 540), "1080p": (1920, 1080)}
-# Seeds 500-503 chose the presets. The first flight here is the one that is timed.
+# Seeds 500-503 chose the presets.
+TIMED = Scenario(514, height_m=32, down_deg=45, speed_mps=4, seconds=10, objects=52)
 FLIGHTS = (
     Scenario(510, "hills", height_m=32, down_deg=45, speed_mps=5, seconds=20, objects=62),
     Scenario(511, "town", "turn", height_m=45, down_deg=65, seconds=8, objects=70),
@@ -148,23 +150,14 @@ if __name__ == "__main__":
     parser.add_argument("--video", type=Path, help="the peer needs a detections.csv beside it")
     parser.add_argument("--only", choices=["speed", "accuracy"])
     given = parser.parse_args()
-    work, flights = (
-        given.work.resolve(),
-        () if given.video else FLIGHTS[: 1 if given.alone else None],
-    )
-    work.mkdir(parents=True, exist_ok=True)
+    (work := given.work.resolve()).mkdir(parents=True, exist_ok=True)
     cv2.setNumThreads(1)
     with ProcessPoolExecutor(2) as pool:
-        coming = {
-            size: [pool.submit(rendered, work, each, size) for each in flights] for size in SIZES
-        }
-        folders = {size: [each.result() for each in made] for size, made in coming.items()}
-        if not (given.alone or given.video or given.only == "speed"):
-            for size, each in folders.items():
-                print(size)
-                accuracies(pool, each)
-    if given.only != "accuracy":
-        videos = (
-            [given.video] if given.video else [each[0] / "flight.mp4" for each in folders.values()]
-        )
-        speeds(work, videos, given.alone)
+        for size in () if given.alone or given.video or given.only == "speed" else SIZES:
+            print(size)
+            accuracies(pool, list(pool.map(partial(rendered, work, size=size), FLIGHTS)))
+        if given.only == "accuracy":
+            sys.exit()
+        folders = pool.map(partial(rendered, work, TIMED), () if given.video else SIZES)
+        videos = [folder / "flight.mp4" for folder in folders] or [given.video]
+    speeds(work, videos, given.alone)
