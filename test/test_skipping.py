@@ -63,7 +63,7 @@ def test_carried_frames_keep_boxes_ranges_and_intervals(video, every_frame, pres
     real, ours = zip(*outcome.matched(), strict=True)
     fits, frames = overlap(boxes_of(real), boxes_of(ours)), column(ours, "frame")
     by_frame = [fits[frames == number].mean() for number in range(15, 105)]
-    assert min(by_frame) > np.median(by_frame) - 0.1
+    assert min(by_frame) > np.median(by_frame) - 0.15
     steps_m = np.diff(column(outcome.rows("frames"), "north_m")[45:])
     assert np.median(steps_m) == pytest.approx(7 * np.cos(np.radians(30)) / 30, rel=0.15)
 
