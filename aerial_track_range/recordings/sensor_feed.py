@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from aerial_track_range import mavlink
 from aerial_track_range.arrays import Floats
 from aerial_track_range.errors import InputError
 from aerial_track_range.frame import (
@@ -35,7 +36,6 @@ _BODY = "base_link"
 _MOST_READINGS = 20_000
 _SAME_ATTITUDE = np.cos(np.radians(1) / 2)
 _IMU_SILENT_NS = NS // 4
-_YAW_LOCK, _YAW_FROM_VEHICLE, _YAW_FROM_NORTH = 16, 32, 64
 
 
 class SensorFeed:
@@ -106,8 +106,10 @@ class SensorFeed:
 
     def on_gimbal(self, message: Any) -> None:
         """MAVROS leaves this one in forward, right, down axes."""
-        frame = message.flags & (_YAW_FROM_VEHICLE | _YAW_FROM_NORTH)
-        from_north = frame == _YAW_FROM_NORTH if frame else bool(message.flags & _YAW_LOCK)
+        frame = message.flags & (mavlink.YAW_FROM_VEHICLE | mavlink.YAW_FROM_NORTH)
+        from_north = (
+            frame == mavlink.YAW_FROM_NORTH if frame else bool(message.flags & mavlink.YAW_LOCK)
+        )
         self._gimballed = True
         self._readings.append(
             GimbalAttitude(

@@ -36,7 +36,6 @@ class Ground:
     box: list[float]
     contours: list[str]
     contour_step_m: float
-    relief_m: float
     hectares: float
 
     @classmethod
@@ -76,7 +75,6 @@ class Ground:
             [left, top, width * mosaic.cell_m, height * mosaic.cell_m],
             contours,
             step_m,
-            float(high_m - low_m),
             float(close.sum()) * mosaic.cell_m**2 / 1e4,
         )
 

@@ -58,11 +58,10 @@ class Mosaic:
         steps = np.dstack(np.meshgrid(*[(np.arange(_KNOTS) + 0.5) / _KNOTS] * 2)).reshape(-1, 2)
         places_m = self.corner_m + (low + steps * size) * self.cell_m
         up_m, gap_m = ground.at(places_m)
-        offsets_m = np.column_stack([places_m, up_m]) - view.position_m
+        ground_m = np.column_stack([places_m, up_m])
+        offsets_m = ground_m - view.position_m
         range_m, source = np.linalg.norm(offsets_m, axis=1), shrunk(frame.image, _SOURCE_PX)
-        pixels = (
-            state.pixels(np.column_stack([places_m, up_m])) * source.shape[1] / frame.size[0] - 0.5
-        )
+        pixels = state.pixels(ground_m) * source.shape[1] / frame.size[0] - 0.5
         knots = np.column_stack([np.nan_to_num(pixels, nan=-1e5), up_m, range_m, gap_m])
         x, y, up, away, gap = (
             cv2.resize(each.reshape(_KNOTS, _KNOTS).astype(np.float32), size) for each in knots.T

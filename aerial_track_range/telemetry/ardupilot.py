@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from aerial_track_range import mavlink
 from aerial_track_range.arrays import Floats
 from aerial_track_range.errors import InputError
 from aerial_track_range.geometry.rotations import aircraft_angles
@@ -29,7 +30,6 @@ _TLOG = {
     "MOUNT_STATUS": "_timestamp pointing_c pointing_a pointing_b",
     "GIMBAL_DEVICE_ATTITUDE_STATUS": "_timestamp flags q",
 }
-_RTK_FIXED, _YAW_LOCK, _YAW_FROM_NORTH = 6, 16, 64
 _GPS_EPOCH_S, _WEEK_S = 315_964_800 - 18, 604_800  # with the leap seconds since 2017
 _REBOOT_S = 3.0
 
@@ -51,7 +51,7 @@ def read_bin(path: Path) -> Log:
         "north" if north else "heading",
         utc_s=usual(_GPS_EPOCH_S + gps[6] * _WEEK_S + gps[7] / 1e3 - gps[0] / 1e6),
         satellites=usual(gps[5]),
-        rtk=bool(gps.size and (gps[4] == _RTK_FIXED).all()),
+        rtk=bool(gps.size and (gps[4] == mavlink.RTK_FIXED).all()),
     )
 
 
@@ -71,7 +71,9 @@ def read_tlog(path: Path) -> Log:
     gimbal, north = Timed.of(mount[0] - clock.start_s, *mount[1:] / 100), False
     if device.size:
         gimbal = Timed.of(device[0] - clock.start_s, *aircraft_angles(device[2:].T).T)
-        north = bool(np.mean(device[1].astype(int) & (_YAW_LOCK | _YAW_FROM_NORTH) > 0) > 0.5)
+        north = bool(
+            np.mean(device[1].astype(int) & (mavlink.YAW_LOCK | mavlink.YAW_FROM_NORTH) > 0) > 0.5
+        )
     return Log(
         path,
         "MAVLink tlog",
@@ -81,7 +83,7 @@ def read_tlog(path: Path) -> Log:
         "north" if north else "heading",
         utc_s=usual(unix_us / 1e6 - clock.time_s(received_s, boot_ms)) or clock.start_s,
         satellites=usual(satellites[fix >= 3]),
-        rtk=bool((fix >= 3).any() and (fix[fix >= 3] == _RTK_FIXED).all()),
+        rtk=bool((fix >= 3).any() and (fix[fix >= 3] == mavlink.RTK_FIXED).all()),
     )
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from aerial_track_range import mavlink
 from aerial_track_range.arrays import Floats
 from aerial_track_range.errors import InputError
 from aerial_track_range.geometry.rotations import aircraft_angles
@@ -18,7 +19,6 @@ _FUSED, _ATTITUDE, _GIMBAL = (
     "gimbal_device_attitude_status",
 )
 _RECEIVERS = ("vehicle_gps_position", "sensor_gps")
-_RTK_FIXED, _YAW_LOCK = 6, 16
 _Topic = dict[str, Floats]
 
 
@@ -42,7 +42,7 @@ def read_ulog(path: Path) -> Log:
     else:
         place = source["lat"], source["lon"], source["alt"].astype(float)
     gimbal = topics.get(_GIMBAL)
-    locked = gimbal is not None and np.mean(gimbal["device_flags"] & _YAW_LOCK > 0) > 0.5
+    locked = gimbal is not None and np.mean(gimbal["device_flags"] & mavlink.YAW_LOCK > 0) > 0.5
     timed = gps is not None and gps["time_utc_usec"].any()
     return Log(
         path,
@@ -53,7 +53,7 @@ def read_ulog(path: Path) -> Log:
         "north" if locked else "heading",
         utc_s=usual(gps["time_utc_usec"] / 1e6 - _time_s(gps)) if gps and timed else None,
         satellites=usual(gps["satellites_used"]) if gps else None,
-        rtk=bool(gps and len(gps["fix_type"]) and (gps["fix_type"] == _RTK_FIXED).all()),
+        rtk=bool(gps and len(gps["fix_type"]) and (gps["fix_type"] == mavlink.RTK_FIXED).all()),
     )
 
 
