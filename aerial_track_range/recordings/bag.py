@@ -1,7 +1,7 @@
 """A ROS 2 or ROS 1 bag as frames, each with the sensors' messages around it."""
 
 import logging
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -25,7 +25,7 @@ class Bag:
 
     def __init__(self, path: Path, settings: Settings, chosen: Mapping[str, str]) -> None:
         self.file, self._feed = BagFile(path), SensorFeed(settings, _log.warning)
-        self._skipping = False
+        self.skipped: Counter[str] = Counter()
         self._roles = bag_topics(self.file, chosen)
         self.topics = {role: topic for topic, role in self._roles.items()}
         self._roles |= {t: "moving_transforms" for t in self.file.types if t.endswith("/tf")}
@@ -58,13 +58,13 @@ class Bag:
         try:
             image = bag_image(message)
         except InputError as error:
-            if not self._skipping:
+            if not self.skipped["frames"]:
                 _log.warning(
                     "Image %d cannot be decoded, so it and any like it are left out: %s",
                     number,
                     error,
                 )
-            self._skipping = True
+            self.skipped["frames"] += 1
             return
         sensors = self._feed.take(
             stamp_ns(message), message.header.frame_id, (image.shape[1], image.shape[0])

@@ -1,5 +1,6 @@
 """What every reader gives, and the choice of reader for a path."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Protocol
@@ -15,12 +16,30 @@ from aerial_track_range.telemetry.formats import READERS
 
 
 class Recording(Protocol):
-    """`count` is 0 where the number of frames is not known beforehand."""
+    """`count` is 0 where the number of frames is not known beforehand.
+
+    `skipped` counts what was left out so far, by kind. Its key "frames" counts the frames that
+    could not be read, and at least one where a damaged file hides their number.
+    """
 
     count: int
     fps: float
+    skipped: Counter[str]
 
     def frames(self) -> Iterator[Frame]: ...
+
+
+class _CountedPhotos(PhotoFolder):
+    def __init__(self, folder: Path, settings: Settings) -> None:
+        self.skipped: Counter[str] = Counter()
+        super().__init__(folder, settings)
+
+    def frames(self) -> Iterator[Frame]:
+        unread = self.count
+        for frame in super().frames():
+            unread -= 1
+            yield frame
+        self.skipped |= Counter(frames=unread)
 
 
 def open_recording(
@@ -40,4 +59,4 @@ def open_recording(
         return Video(path, settings, telemetry, time_offset_s, images_only)
     if telemetry or time_offset_s is not None:
         raise InputError(f"--telemetry and --time-offset are for a video, which {path} is not.")
-    return Bag(path, settings, topics or {}) if is_bag(path) else PhotoFolder(path, settings)
+    return Bag(path, settings, topics or {}) if is_bag(path) else _CountedPhotos(path, settings)

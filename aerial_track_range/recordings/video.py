@@ -43,7 +43,7 @@ class Video:
     ) -> None:
         self.file, self._settings, self._time_offset_s = VideoFile(path), settings, time_offset_s
         self.count, self.fps = self.file.count, self.file.fps
-        self.decodes_all = True
+        self.skipped, self.decodes_all = self.file.skipped, True
         self._given = GivenCamera(settings).of(self.file.size)
         self.log = _usable(read_log(telemetry)) if telemetry else None if alone else self._own_log()
         if self.log is None and time_offset_s is not None:

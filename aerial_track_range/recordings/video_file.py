@@ -2,6 +2,7 @@
 
 import heapq
 import logging
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -63,7 +64,7 @@ class VideoFile:
     def __init__(self, path: Path) -> None:
         self.path, self.cut = path, CutVideo(path) if lacks_index(path) else None
         self.count, self.length_s, self.created_s = 0, 0.0, None
-        self._warned = False
+        self.skipped: Counter[str] = Counter()
         try:
             if self.cut:
                 self.fps = self.cut.fps
@@ -148,6 +149,6 @@ class VideoFile:
             self._damaged(error.strerror)
 
     def _damaged(self, cause: str | None) -> None:
-        if not self._warned:
+        if not self.skipped:
             _log.warning("%s is damaged, so some of it is left out: %s", self.path, cause)
-        self._warned = True
+        self.skipped["frames"] += 1
