@@ -10,6 +10,7 @@ from aerial_track_range.frame import NS, Frame
 from aerial_track_range.geometry import boxes as box_math
 from aerial_track_range.landing.changes import ChangeFinder, Changes
 from aerial_track_range.landing.ground import Relief, relief
+from aerial_track_range.landing.optics import Optics
 from aerial_track_range.landing.pad import Pad, PadFinder
 from aerial_track_range.landing.verdict import Judge, Verdict
 from aerial_track_range.motion.features import warp
@@ -74,7 +75,8 @@ class LandingWatch:
         with self.stopwatch("pad"):
             if pad_at is not None:
                 self.pads.point(frame.image, pad_at)
-            pad = self.pads.update(frame, changes.now_from_before if pad_at is None else None)
+            followed = changes.now_from_before if pad_at is None else None
+            pad = self.pads.update(frame, followed, Optics.of(result.terrain))
         middle = np.divide(frame.size, 2)
         depth_m = self._depth_m(result, pad, middle)
         zone = self._zone(result, pad.pixel if pad else middle, depth_m)
@@ -87,32 +89,31 @@ class LandingWatch:
 
     def _depth_m(self, result: Result, pad: Pad | None, middle: Floats) -> float:
         """Along the camera's axis, to the pad or else the view's middle; NaN unless reliable."""
-        camera = result.terrain.camera
+        optics = Optics.of(result.terrain)
         if pad and np.isfinite(pad.depth_m):
             return pad.depth_m
-        if camera is None or not (pad or self.settings.landing_zone_m):
+        if optics is None or not (pad or self.settings.landing_zone_m):
             return np.nan
         pixel = (pad.pixel if pad else middle)[None]
         ranges = self._pipeline.ranger.range_points(
             pixel, Tracks.none(), result.terrain, result.frame.size
         )
         return (
-            float(ranges.range_m[0] / np.linalg.norm(camera.rays(pixel)))
+            float(ranges.range_m[0] / np.linalg.norm(optics.rays(pixel)))
             if ranges.reliable[0]
             else np.nan
         )
 
     def _zone(self, result: Result, centre: Floats, depth_m: float) -> Floats | None:
-        settings, camera = self.settings, result.terrain.camera
+        settings, optics = self.settings, Optics.of(result.terrain)
         if settings.landing_zone_px:
             return np.array(settings.landing_zone_px)
         if not settings.landing_zone_m:
             return np.outer((0.25, 0.75), result.frame.size).ravel()
-        if camera is None or np.isnan(depth_m):
+        if optics is None or np.isnan(depth_m):
             return None
-        return box_math.from_centres(
-            centre, np.array([camera.fx, camera.fy]) * settings.landing_zone_m / depth_m
-        )
+        zone = optics.square(centre, settings.landing_zone_m, depth_m)
+        return zone if np.isfinite(zone).all() else None
 
     def _place(self, result: Result, pad: Pad | None, depth_m: float) -> PadPlace | None:
         """By the autopilot's own pose, not the refined one, since that is what it steers by."""
@@ -123,6 +124,6 @@ class LandingWatch:
         camera, body = navigation.camera_poses(np.array([stamp_ns])), navigation.body_pose(stamp_ns)
         if camera is None or body is None:
             return None
-        ray = terrain.camera.rays(pad.pixel[None])[0]
+        ray = Optics(terrain.camera, terrain.lens).rays(pad.pixel[None])[0]
         position_m = camera.position_m[0] + camera.world_from_camera[0] @ ray * depth_m
         return PadPlace(position_m, (position_m - body[0]) @ body[1])

@@ -10,6 +10,7 @@ import pytest
 from flights import column, footage, read_rows
 
 from aerial_track_range.detection.detections import Detections
+from aerial_track_range.flags import NONE
 from aerial_track_range.frame import NS, Frame, Sensors
 from aerial_track_range.geometry.camera import Camera
 from aerial_track_range.landing.shift import view_motion
@@ -19,6 +20,8 @@ from aerial_track_range.recordings.bag import Bag
 from aerial_track_range.settings import Settings
 from aerial_track_range.simulation.descent import FPS, descend, in_middle_half
 from aerial_track_range.simulation.noise import random_field
+from aerial_track_range.terrain.mapper import TerrainMapper
+from aerial_track_range.terrain.state import Landmarks, Lens, TerrainState, Viewpoint
 
 PAD = np.array([600.0, 560.0])
 
@@ -153,6 +156,18 @@ def test_a_marker_gives_the_pad_and_the_scale_of_a_zone_in_metres(family, marker
     assert watched(frames[:2], pad_marker=family, pad_marker_id=8)[-1].pad is None
     wide = watched(frames, pad_marker=family, pad_marker_m=0.8, landing_zone_m=9.0)[-1]
     assert wide.verdict.reasons == ("zone_out_of_view",)
+
+
+def test_a_zone_in_metres_keeps_its_size_when_the_lens_is_corrected(monkeypatch):
+    guessed, true = (Camera.spanning(640, 360, degrees) for degrees in (70, 55))
+    view = Viewpoint(np.array([0, 0, 20.0]), np.diag([1.0, -1, -1]), 0.1, 0.002, 0.002)
+    ground_m = np.random.default_rng(0).uniform(-1, 1, (300, 3)) * (10, 6, 0)
+    landmarks = Landmarks(ground_m, np.full(300, 0.003), np.ones(300, bool))
+    lens = Lens(np.log(true.fx / guessed.fx))
+    state = TerrainState(NONE, guessed, view, lens, landmarks, scale_sigma=0.005)
+    monkeypatch.setattr(TerrainMapper, "update", lambda *_: state)
+    (result,) = watched([shots()[0].frame], landing_zone_m=5.0)
+    assert (result.zone[2:] - result.zone[:2]) * 20 / true.fx == pytest.approx([5, 5], rel=0.01)
 
 
 @pytest.mark.parametrize("speed_px", [0, 2])

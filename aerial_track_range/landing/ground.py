@@ -25,7 +25,7 @@ def relief(state: TerrainState, zone: Floats) -> Relief:
         return Relief()
     offsets_m = landmarks.position_m - view.position_m
     sigma_m = landmarks.sigma * abs(offsets_m[:, 2])
-    inside = holds(zone, state.camera.pixels(offsets_m @ view.world_from_camera))
+    inside = holds(zone, state.pixels(landmarks.position_m))
     used = inside & landmarks.in_sight & (sigma_m < _WORST_HEIGHT_SIGMA_M)
     if used.sum() < _LEAST_LANDMARKS:
         return Relief()

@@ -11,7 +11,7 @@ from aerial_track_range.arrays import Floats, Image
 from aerial_track_range.errors import InputError
 from aerial_track_range.frame import NS, Frame
 from aerial_track_range.geometry import boxes as box_math
-from aerial_track_range.geometry.camera import Camera
+from aerial_track_range.landing.optics import Optics
 from aerial_track_range.lock.patch import Patch
 from aerial_track_range.motion.features import warp
 from aerial_track_range.settings import Settings
@@ -53,7 +53,9 @@ class PadFinder:
         self._patch = Patch(image, self._box)
         self._trail.clear()
 
-    def update(self, frame: Frame, now_from_before: Floats | None) -> Pad | None:
+    def update(
+        self, frame: Frame, now_from_before: Floats | None, optics: Optics | None
+    ) -> Pad | None:
         """None where the pad is not seen in this frame."""
         recent = [each for each in self._trail if 0 < frame.stamp_ns - each[0] <= _WATCHED_NS]
         self._trail = deque(
@@ -64,7 +66,7 @@ class PadFinder:
         if self._patch:
             pixel, depth_m = self._follow(self._patch, frame.image, now_from_before), np.nan
         else:
-            pixel, depth_m = self._marker(frame.image, frame.sensors.camera)
+            pixel, depth_m = self._marker(frame.image, optics)
         if pixel is None:
             return None
         self._trail.append((frame.stamp_ns, pixel))
@@ -90,7 +92,7 @@ class PadFinder:
         patch.learn(image, self._box, 1.0)
         return box_math.centres(found)
 
-    def _marker(self, image: Image, camera: Camera | None) -> tuple[Floats | None, float]:
+    def _marker(self, image: Image, optics: Optics | None) -> tuple[Floats | None, float]:
         """The centre and depth of the one marker that fits. Of several, none is chosen."""
         settings = self._settings
         if not settings.pad_marker:
@@ -100,8 +102,8 @@ class PadFinder:
         if len(wanted) != 1:
             return None, np.nan
         outline, depth_m = wanted[0].reshape(4, 2).astype(float) + 0.5, np.nan
-        if camera and settings.pad_marker_m:
-            square, rays = _SQUARE * settings.pad_marker_m, camera.rays(outline)[:, :2].copy()
+        if optics and settings.pad_marker_m:
+            square, rays = _SQUARE * settings.pad_marker_m, optics.rays(outline)[:, :2].copy()
             depth_m = cv2.solvePnP(square, rays, np.eye(3), np.zeros(4))[2][2, 0]
         return warp(cv2.findHomography(_SQUARE[:, :2], outline)[0], np.zeros(2)), float(depth_m)
 
