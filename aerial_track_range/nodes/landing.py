@@ -3,7 +3,6 @@
 import math
 import time
 from dataclasses import replace
-from importlib import util
 from typing import Any
 
 import numpy as np
@@ -12,24 +11,19 @@ from std_srvs.srv import Trigger
 from aerial_track_range.errors import InputError
 from aerial_track_range.frame import NS, Frame
 from aerial_track_range.landing.verdict import STALE_NS
-from aerial_track_range.landing_watch import Landing, LandingWatch, PadPlace
+from aerial_track_range.landing_watch import Landing, LandingWatch
 from aerial_track_range.msg import LandingZone
 from aerial_track_range.nodes.detector import LiveDetector
 from aerial_track_range.nodes.image_input import ImageInput
 from aerial_track_range.nodes.image_output import ImageOutput
-from aerial_track_range.nodes.make import make, message_type
+from aerial_track_range.nodes.landing_target import LandingTargetOutput
+from aerial_track_range.nodes.make import make
 from aerial_track_range.nodes.sensor_input import SensorInput
 from aerial_track_range.nodes.stage import QUEUE, Stage
 from aerial_track_range.nodes.worker import Worker
-from aerial_track_range.nodes.world_messages import pose_message
 from aerial_track_range.outputs.landing import draw_landing
 from aerial_track_range.outputs.range_messages import triple
 from aerial_track_range.srv import SetPad
-
-_TARGET = "mavros_msgs/LandingTarget"
-# MAVLink's own numbers. The message's constant LOCAL_NED is wrong.
-_LOCAL_NED, _BODY_FRD, _VISION_FIDUCIAL, _VISION_OTHER = 1, 12, 2, 3
-_OLDEST_TARGET_NS = NS
 
 
 class LandingNode(Stage):
@@ -42,11 +36,8 @@ class LandingNode(Stage):
             LiveDetector(self, "landing_detections"),
         )
         self._zone = self.create_publisher(LandingZone, "landing_zone", QUEUE)
-        self._overlay, self._target = ImageOutput(self, "landing_overlay"), None
-        if self.settings.landing_target != "none":
-            if not util.find_spec("mavros_msgs"):
-                raise InputError("The setting landing_target needs the package mavros_msgs.")
-            self._target = self.create_publisher(message_type(_TARGET), "landing_target", QUEUE)
+        self._overlay = ImageOutput(self, "landing_overlay")
+        self._target = None if self.settings.landing_target == "none" else LandingTargetOutput(self)
         self._images = ImageInput(self, self.offer)
         self._sensors = SensorInput(self, needed=bool(self._target or self.settings.landing_zone_m))
         self._frame: Frame | None = None
@@ -78,27 +69,12 @@ class LandingNode(Stage):
                 return
             self._frame, self._answered_at = frame, time.monotonic()
         self._zone.publish(_zone_message(image.header, landing))
-        fresh = abs(self.get_clock().now().nanoseconds - frame.stamp_ns) < _OLDEST_TARGET_NS
-        if self._target and landing.target and fresh:
-            self._target.publish(self._target_message(image.header, landing.target))
+        if self._target and landing.target:
+            self._target.publish(self._sensors.world_header(image.header), landing.target)
         self.health.processed(frame.stamp_ns)
         self.health.values["zone"] = landing.verdict.zone
         if self._overlay.wanted:
             self._overlay.publish(image.header, draw_landing(landing))
-
-    def _target_message(self, header: Any, place: PadPlace) -> Any:
-        px4, header = self.settings.landing_target == "px4", self._sensors.world_header(header)
-        header.frame_id = header.frame_id if px4 else "base_link"
-        forward, left, up = place.in_body_m.tolist()
-        return make(
-            _TARGET,
-            header=header,
-            frame=_LOCAL_NED if px4 else _BODY_FRD,
-            angle=[math.atan2(-left, -up), math.atan2(-forward, -up)],
-            distance=math.hypot(forward, left, up),
-            pose=pose_message(place.position_m if px4 else place.in_body_m),
-            type=_VISION_FIDUCIAL if self.settings.pad_marker else _VISION_OTHER,
-        )
 
 
 def _unknown_zone() -> LandingZone:

@@ -66,6 +66,7 @@ def main():
     parser.add_argument("image_subscribers", type=int)
     for switch in ("--best-effort-images", "--compressed", "--endless"):
         parser.add_argument(switch, action="store_true")
+    parser.add_argument("--delay", type=float, default=0.0, help="seconds from stamp to sending")
     given = parser.parse_args()
     if given.best_effort_images:
         profile = Path(__file__).parents[2] / "config" / "large_images.xml"
@@ -88,13 +89,14 @@ def main():
             silenced.symmetric_difference_update({line.strip()})
 
     threading.Thread(target=listen, daemon=True).start()
-    shift_ns = time.time_ns() - records[0][0]
+    start_ns = time.time_ns() - records[0][0]
+    shift_ns = start_ns - round(given.delay * 1e9)
     print(f"shift {shift_ns}", flush=True)
     for recorded_ns, topic, message in to_and_fro(records) if given.endless else records:
         if hasattr(message, "header"):
             stamp = message.header.stamp
             stamp.sec, stamp.nanosec = divmod(recorded_ns + shift_ns, 10**9)
-        time.sleep(max(0, recorded_ns + shift_ns - time.time_ns()) / 1e9)
+        time.sleep(max(0, recorded_ns + start_ns - time.time_ns()) / 1e9)
         if topic not in silenced:
             publishers[topic].publish(message)
     time.sleep(1)
