@@ -1,18 +1,21 @@
 """Every setting, typed and described once, for the command line, ROS parameters and the docs."""
 
 import difflib
+import logging
 import math
-from collections.abc import Mapping
+import re
+import reprlib
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any
 
-import yaml
-
 from aerial_track_range.classes import Catalogue
+from aerial_track_range.documents import read_yaml
 from aerial_track_range.errors import InputError
 from aerial_track_range.geometry.grades import GRADES
+from aerial_track_range.limits import LONGEST_NAME
 
 PRESETS: dict[str, dict[str, Any]] = {
     "accurate": {"feature_side_px": 960, "features": 700},
@@ -25,6 +28,11 @@ _MARKERS = (
     *("apriltag_16h5", "apriltag_25h9", "apriltag_36h10", "apriltag_36h11"),
 )
 _KINDS = {str: "text", int: "a whole number", float: "a number", bool: "true or false"}
+_OUR_NODES = ("detector", "tracker", "terrain", "ranger", "pipeline", "landing")
+# ROS adds these to every node, so `ros2 param dump` lists them.
+ROS_PARAMETERS = ("use_sim_time", "start_type_description_service", "qos_overrides")
+
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -178,7 +186,7 @@ class Settings:
         span=(-50, 50),
     )
 
-    dem: str = _setting("", str, "An elevation model in metres, such as a GeoTIFF.")
+    dem: str = _setting("", str, "An elevation model, such as a GeoTIFF.")
     dem_offset_m: float | None = _setting(
         None,
         float,
@@ -241,9 +249,18 @@ class Settings:
     def __post_init__(self) -> None:
         for each in fields(self):
             value = getattr(self, each.name)
+            # `ros2 param dump` writes an unset value as null, which ROS reads back as text.
+            if (
+                each.default in (None, ())
+                and isinstance(value, str | None)
+                and value in (None, "null")
+            ):
+                value = each.default
             if isinstance(each.default, tuple):
                 if not isinstance(value, list | tuple):
-                    raise InputError(f"The setting {each.name} must be a list, not {value!r}.")
+                    raise _refusal(each.name, "a list", value)
+                if any(isinstance(item, str) and len(item) > LONGEST_NAME for item in value):
+                    raise _refusal(each.name, f"names of at most {LONGEST_NAME} characters", value)
                 value = tuple(_checked(each.name, item) for item in value)
             elif value is not None or each.default is not None:
                 value = _checked(each.name, value)
@@ -288,40 +305,80 @@ class Settings:
 RULES: dict[str, Rule] = {each.name: each.metadata["rule"] for each in fields(Settings)}
 
 
-def read_yaml(path: Path) -> dict[str, Any]:
-    try:
-        content = yaml.safe_load(path.read_bytes()) or {}
-    except yaml.YAMLError as error:
-        raise InputError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from error
-    if not isinstance(content, dict):
-        raise InputError(f"{path} should hold lines of the form 'name: value'.")
-    return content
+def read_settings(path: Path, node: str | None = None) -> dict[str, Any]:
+    """The values in a plain YAML file, a ROS parameter file, or an earlier run's run.json.
 
-
-def read_settings(path: Path) -> dict[str, Any]:
-    """The values in a plain YAML file, a ROS parameter file, or an earlier run's run.json."""
+    Of a parameter file, the sections are read that ROS would give the `node` of this full name.
+    Without one, they are those for any of our nodes, in any namespace.
+    """
     content = read_yaml(path)
-    blocks = [
-        b["ros__parameters"]
-        for b in content.values()
-        if isinstance(b, dict) and "ros__parameters" in b
-    ]
-    if blocks:
-        return {k: v for block in blocks for k, v in (block or {}).items() if k != "use_sim_time"}
-    return dict(content["settings"]) if isinstance(content.get("settings"), dict) else content
+    sections = dict(_sections(path, content, ""))
+    if not sections:
+        return dict(content["settings"]) if isinstance(content.get("settings"), dict) else content
+    if node:
+        ours = [name for name in sections if _selects(name, "/" + node.strip("/"))]
+    else:
+        ours = [name for name in sections if _node_of(name) in (*_OUR_NODES, "*", "**")]
+        # A node may have been renamed, and then its section is known by what it holds.
+        renamed = [name for name in sections if sections[name].keys() <= RULES.keys()]
+        if not any(sections[name] for name in ours) and not (ours := renamed or ours):
+            raise InputError(
+                f"{path} has no section for /** or for one of our nodes: {', '.join(_OUR_NODES)}."
+            )
+    others = any(_node_of(name) not in (*_OUR_NODES, "*", "**") for name in sections)
+    values: dict[str, Any] = {}
+    for name in ours:
+        for key, value in sections[name].items():
+            if key not in RULES and others and "*" in _node_of(name):
+                _log.warning(
+                    "%s: %s is no setting of ours, so it is left to the other nodes.", path, key
+                )
+            else:
+                values[key] = value
+    return values
+
+
+def _sections(
+    path: Path, content: dict[Any, Any], name: str
+) -> Iterator[tuple[str, dict[str, Any]]]:
+    """Each node's name, whose namespaces may be nested keys, and its parameters less ROS's own."""
+    for key, value in content.items():
+        if key == "ros__parameters" and name:
+            if not isinstance(value or {}, dict):
+                raise InputError(f"{path}: {name} should hold lines of the form 'name: value'.")
+            yield (
+                name,
+                {k: v for k, v in (value or {}).items() if not str(k).startswith(ROS_PARAMETERS)},
+            )
+        elif isinstance(value, dict):
+            yield from _sections(path, value, f"{name}/{str(key).strip('/')}")
+
+
+def _node_of(section: str) -> str:
+    return section.rpartition("/")[2]
+
+
+def _selects(section: str, node: str) -> bool:
+    """As in ROS, * stands for one part of a name, and ** for any number of them."""
+    wildcards = {"*": r"/\w+", "**": r"(/\w+)*"}
+    parts = (wildcards.get(part, "/" + re.escape(part)) for part in section.split("/")[1:])
+    return re.fullmatch("".join(parts), node) is not None
 
 
 def _checked(name: str, value: Any) -> Any:
     rule = RULES[name]
     if rule.kind is float and type(value) in (int, str):  # YAML reads 1e-3 as text
-        with suppress(ValueError):
+        with suppress(ValueError, OverflowError):
             value = float(value)
     if not isinstance(value, rule.kind) or isinstance(value, bool) != (rule.kind is bool):
-        raise InputError(f"The setting {name} must be {_KINDS[rule.kind]}, not {value!r}.")
+        raise _refusal(name, _KINDS[rule.kind], value)
     if rule.choices and value not in rule.choices:
-        choices = ", ".join(filter(None, rule.choices))
-        raise InputError(f"The setting {name} must be one of {choices}, not {value!r}.")
+        raise _refusal(name, f"one of {', '.join(filter(None, rule.choices))}", value)
     low, high = rule.span or (-math.inf, math.inf)
     if isinstance(value, int | float) and not low <= value <= high:
-        raise InputError(f"The setting {name} must be from {low:g} to {high:g}, not {value!r}.")
+        raise _refusal(name, f"from {low:g} to {high:g}", value)
     return value
+
+
+def _refusal(name: str, wanted: str, value: Any) -> InputError:
+    return InputError(f"The setting {name} must be {wanted}, not {reprlib.repr(value)}.")

@@ -101,7 +101,7 @@
     # Its place forward, left and up of the body's origin. From -50 to 50.
     mount_offset_m: [0.0, 0.0, 0.0]
 
-    # An elevation model in metres, such as a GeoTIFF.
+    # An elevation model, such as a GeoTIFF.
     dem: ""
 
     # Added to the elevation model to give heights in the GNSS datum. Unset, it is learned from

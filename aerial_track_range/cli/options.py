@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import typer
-import yaml
 
+from aerial_track_range.documents import parse_yaml
 from aerial_track_range.errors import InputError
 from aerial_track_range.settings import RULES, Settings, read_settings
 
@@ -86,9 +86,6 @@ def settings_from(
 
 def _assignment(text: str) -> tuple[str, Any]:
     name, equals, value = text.partition("=")
-    try:
-        if equals:
-            return name.strip(), yaml.safe_load(value)
-    except yaml.YAMLError:
-        pass
-    raise InputError(f"--set {text} should read NAME=VALUE, with the value as in YAML.")
+    if not equals:
+        raise InputError(f"--set {text} should read NAME=VALUE, with the value as in YAML.")
+    return name.strip(), parse_yaml(value, f"The value of --set {name}")

@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageOps
 
+from aerial_track_range.documents import read_yaml
 from aerial_track_range.errors import InputError
 from aerial_track_range.labels.sets import Label, LabelledImage, listed_names
-from aerial_track_range.settings import read_yaml
 
 _VISDRONE = "ignore person person bicycle car van truck other other bus motorcycle other".split()
 _NAME_LISTS = ("classes.txt", "*.names")

@@ -8,6 +8,7 @@ import numpy as np
 from scipy.special import expit, logit, ndtr
 
 from aerial_track_range.arrays import Floats
+from aerial_track_range.documents import read_json
 from aerial_track_range.errors import InputError
 
 BUNDLED_ERROR_MODEL = Path(__file__).with_name("error_model.json")
@@ -15,6 +16,8 @@ FORMAT = 1
 PROMISE = 0.1
 NORMAL_90 = 1.645
 FEATURES = ("constant", "gaussian_tail", "log_local_sigma", "edge")
+# Fitted gains, quantiles and weights are of the order of 1 to 10.
+_LARGEST_NUMBER = 1e6
 
 
 @dataclass(frozen=True)
@@ -52,19 +55,26 @@ class ErrorModel:
 def read_error_models(path: Path) -> dict[str, ErrorModel]:
     """The models for `objects` and for `points`."""
     try:
-        content = json.loads(path.read_bytes())
+        content = read_json(path)
         if content["format"] != FORMAT:
             raise InputError(f"{path} has format {content['format']}; this release reads {FORMAT}.")
         return {
             kind: ErrorModel(
-                float(content[kind]["local_gain"]),
-                {source: float(value) for source, value in content[kind]["quantiles"].items()},
-                tuple(float(content[kind]["weights"][name]) for name in FEATURES),
+                _number(content[kind]["local_gain"], 0),
+                {source: _number(value, 0) for source, value in content[kind]["quantiles"].items()},
+                tuple(_number(content[kind]["weights"][name]) for name in FEATURES),
             )
             for kind in ("objects", "points")
         }
-    except (ValueError, KeyError, TypeError, AttributeError) as error:
+    except (ValueError, KeyError, TypeError, AttributeError, OverflowError) as error:
         raise InputError(f"{path} is not an error model made by `calibrate`: {error!r}") from error
+
+
+def _number(value: float, above: float = -_LARGEST_NUMBER) -> float:
+    """A gain or quantile of 0 or NaN would call every range reliable, or none."""
+    if not above < float(value) < _LARGEST_NUMBER:
+        raise ValueError(f"{value} is not between {above:g} and {_LARGEST_NUMBER:g}")
+    return float(value)
 
 
 def write_error_models(models: dict[str, ErrorModel], path: Path) -> None:

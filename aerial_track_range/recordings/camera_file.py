@@ -11,12 +11,13 @@ import numpy as np
 import yaml
 
 from aerial_track_range.arrays import Floats
+from aerial_track_range.documents import parse_yaml, read_document
 from aerial_track_range.errors import InputError
 from aerial_track_range.geometry.camera import Camera
+from aerial_track_range.limits import MOST_DOCUMENT_BYTES
 
 _FISHEYE = dict.fromkeys(("", "plumb_bob", "rational_polynomial", "radtan", "none"), False)
 _FISHEYE |= dict.fromkeys(("equidistant", "fisheye", "equi"), True)
-_LARGEST_BYTES = 5_000_000
 # Names are compared without case, spaces and underscores.
 _MATRIX = ("cameramatrix", "k", "mtx")
 _DISTORTION = (
@@ -44,10 +45,10 @@ def read_camera(path: Path) -> Camera:
 
 def read_camera_file(path: Path) -> CameraFile:
     """Of Kalibr's cameras, the first is taken."""
+    # OpenCV's sample program also saves every corner that it found.
+    document = read_document(path, 5 * MOST_DOCUMENT_BYTES)
     try:
-        if path.stat().st_size > _LARGEST_BYTES:
-            raise InputError("It is far too large.")
-        text = path.read_text("utf-8-sig").strip().lower()
+        text = "\n".join(document.decode("utf-8-sig").strip().lower().splitlines())
         content = _named(_parsed(text))
         if "cam0" in content:
             return _kalibr(_named(content["cam0"]))
@@ -64,11 +65,10 @@ def read_camera_file(path: Path) -> CameraFile:
         TypeError,
         ValueError,
         AttributeError,
-        yaml.YAMLError,
+        OverflowError,
         ElementTree.ParseError,
     ) as error:
-        cause = " ".join(str(error).split())
-        raise InputError(f"{path} is not a usable camera calibration. {cause}") from error
+        raise InputError(f"{path} is not a usable camera calibration. {error}") from error
 
 
 def camera_from(
@@ -96,11 +96,12 @@ def _parsed(text: str) -> Any:
     if text.startswith("<"):
         return {each.tag: each.findtext("data", each.text) for each in ElementTree.fromstring(text)}
     if "[image]" in text:  # ost.txt: a name on a line, then its numbers
+        lines = "\n".join(filter(None, map(str.strip, text.splitlines())))
         return dict(
-            re.findall(r"^([a-z][a-z ]*?)\s*\n\s*([-+.\d][-+.,\de\s]*)$", text, re.MULTILINE)[::-1]
+            re.findall(r"^([a-z][a-z ]*)\n([-+.\d][-+.,\de\s]*)$", lines, re.MULTILINE)[::-1]
         )
     # OpenCV's first line is not YAML. The base loader passes over its tags.
-    return yaml.load(re.sub(r"^%yaml.*", "", text, flags=re.MULTILINE), yaml.BaseLoader)
+    return parse_yaml(re.sub(r"^%yaml.*", "", text, flags=re.MULTILINE), "It", yaml.BaseLoader)
 
 
 def _named(content: Any) -> dict[str, Any]:
