@@ -10,7 +10,9 @@ from aerial_track_range.detection.detector import Detector
 from aerial_track_range.frame import Frame
 from aerial_track_range.nodes.box_messages import detections_message
 from aerial_track_range.nodes.image_input import ImageInput
+from aerial_track_range.nodes.image_loss import ImageLoss
 from aerial_track_range.nodes.stage import QUEUE, Stage, publish_if_read
+from aerial_track_range.nodes.subscription import Input
 from aerial_track_range.nodes.worker import Worker
 
 
@@ -38,6 +40,8 @@ class DetectorNode(Stage):
     def __init__(self) -> None:
         super().__init__("detector")
         self._detector, self._images = LiveDetector(self), ImageInput(self, self.offer)
+        Input(self, "camera_info", ["sensor_msgs/CameraInfo"], lambda _: None, QUEUE, "optional")
+        ImageLoss(self)
         self.worker = Worker(self._process)
 
     def _process(self, image: Any) -> None:

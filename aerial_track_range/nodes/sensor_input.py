@@ -1,15 +1,18 @@
 """The subscriptions to the calibration and to the aircraft's sensors."""
 
 import time
+from collections import deque
 from collections.abc import Iterator
 from importlib import util
 from typing import Any
 
+import numpy as np
 from rclpy.qos import DurabilityPolicy, QoSProfile, qos_profile_sensor_data
 from tf2_msgs.msg import TFMessage
 
 from aerial_track_range.flags import Flag
 from aerial_track_range.frame import NS, Sensors
+from aerial_track_range.nodes.image_loss import ImageLoss
 from aerial_track_range.nodes.stage import Stage
 from aerial_track_range.nodes.subscription import Input
 from aerial_track_range.recordings.fields import stamp_ns
@@ -19,6 +22,8 @@ from aerial_track_range.terrain.state import TerrainState
 _ODOMETRY_WAIT_S = 0.04
 _DEPTH = 200
 _SLOW_ODOMETRY_HZ = 8
+# The median gap between this many stamps is not moved by a pause or a few lost messages.
+_STAMPS_FOR_RATE = 10
 _FAULTS = {
     Flag.NO_CAMERA: "There is no usable calibration.",
     Flag.NO_MOUNT: "The camera's mount is unknown.",
@@ -42,7 +47,7 @@ class SensorInput:
             (
                 "odom",
                 ["nav_msgs/Odometry", "geometry_msgs/PoseStamped"],
-                feed.on_odometry,
+                self._on_odometry,
                 "always" if needed else "optional",
             ),
             ("imu", ["sensor_msgs/Imu"], feed.on_imu, "optional"),
@@ -65,10 +70,12 @@ class SensorInput:
         latched = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
         node.create_subscription(TFMessage, "/tf_static", feed.on_transforms, latched)
         self._moving_tf: Any = None
-        self._flags, self._image_ns, self._odometry_count = Flag(0), 0, 0
+        self._flags, self._image_ns = Flag(0), 0
+        self._odometry_ns: deque[int] = deque(maxlen=_STAMPS_FOR_RATE)
         node.every(0.2, self._look_in_moving_tf)
         node.health.faults.append(self._faults)
         node.health.warnings.append(self._warnings)
+        ImageLoss(node)
 
     def take(self, header: Any, image_ns: int, size: tuple[int, int], wait: bool = True) -> Sensors:
         """Waits briefly for odometry to catch up with the image. Call it from the worker."""
@@ -91,6 +98,10 @@ class SensorInput:
             attitude_from="imu" if self._feed.imu_in_use else "odom",
         )
 
+    def _on_odometry(self, message: Any) -> None:
+        self._odometry_ns.append(stamp_ns(message))
+        self._feed.on_odometry(message)
+
     def _look_in_moving_tf(self) -> None:
         """/tf is busy, so it is read only once nothing else has given the mount."""
         if self._feed.unmounted and self._moving_tf is None:
@@ -111,6 +122,14 @@ class SensorInput:
 
     def _warnings(self) -> Iterator[tuple[str, str]]:
         yield from ((str(flag), text) for flag, text in _WARNINGS.items() if flag in self._flags)
-        before, self._odometry_count = self._odometry_count, self._inputs["odom"].count
-        if before and 0 < self._odometry_count - before < _SLOW_ODOMETRY_HZ:
+        # By the stamps, since messages arrive in bursts at the start and on a busy computer.
+        gaps_ns = np.diff(self._odometry_ns)
+        if len(gaps_ns) >= _STAMPS_FOR_RATE // 2 and np.median(gaps_ns) > NS / _SLOW_ODOMETRY_HZ:
             yield "slow", "Odometry is slow. Raise the autopilot's stream rates to 30 Hz."
+        fix = self._inputs["fix"].latest
+        if fix and fix.status.status < 0 and abs(fix.latitude) > 0:
+            yield (
+                "no fix",
+                "The input fix has a position that is marked NO_FIX, so it is not used. If the "
+                "receiver has a fix, ask the autopilot for GPS_RAW_INT (message 24).",
+            )

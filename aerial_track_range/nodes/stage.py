@@ -27,6 +27,7 @@ class Stage(Node):  # type: ignore[misc]
     """Every node takes every setting, so that one parameter file serves them all.
 
     `settings` is replaced when a parameter changes. `busy` keeps services out of the worker's way.
+    `inputs` has each `Input` by its name.
     """
 
     def __init__(self, name: str) -> None:
@@ -37,6 +38,7 @@ class Stage(Node):  # type: ignore[misc]
         )
         self.settings = declare_settings(self, self._change)
         self.worker: Worker | None = None
+        self.inputs: dict[str, Any] = {}
         self._periodic: dict[float, list[Callable[[], None]]] = {}
         self.busy, self.health = threading.Lock(), Health(self)
         self.every(1.0, self.health.report)

@@ -20,7 +20,7 @@ class Input:
     Best effort matches any publisher, and is all that MAVROS offers. But it loses large messages,
     so a `lossless` input is reliable wherever all of its publishers are, and one of our own topics
     is `reliable` from the start. `needed` is 'always', 'once' or 'optional'. `instead` is a suffix
-    to try where the topic itself has no publisher.
+    to try where the topic itself has no publisher. It is `offered` while it has one.
     """
 
     def __init__(
@@ -45,10 +45,11 @@ class Input:
         )
         self.count, self._heard_at = 0, time.monotonic()
         self.latest: Any = None
-        self.best_effort = False
+        self.offered = self.best_effort = False
         self._form = (name, self._kinds[0], reliable, False)
         self._subscription = self._subscribed()
         self.topic: str = self._subscription.topic_name
+        node.inputs[name] = self
         node.every(_MATCH_EVERY_S, self._match)
         node.health.counters[name] = lambda: self.count
         (node.health.warnings if needed == "optional" else node.health.faults).append(self._check)
@@ -75,7 +76,8 @@ class Input:
             offers = self._node.get_publishers_info_by_topic(self.topic + suffix)
             if kind := next((k for k in self._kinds if any(o.topic_type == k for o in offers)), ""):
                 break
-        else:
+        self.offered = bool(kind)
+        if not kind:
             return
         profiles = [offer.qos_profile for offer in offers]
         self.best_effort = any(each.reliability != _RELIABLE for each in profiles)
