@@ -1,6 +1,7 @@
 <?xml version="1.0" encoding="UTF-8"?>
 <!-- A Fast DDS profile for the camera's process. The default shared-memory segment of 512 kB is
-     smaller than one image, so images that are published best effort overwrite themselves. -->
+     smaller than one image, so images that are published best effort overwrite themselves.
+     With ROS_LOCALHOST_ONLY=1, use large_images_loopback.xml. -->
 <profiles xmlns="http://www.eprosima.com/XMLSchemas/fastRTPS_Profiles">
   <transport_descriptors>
     <transport_descriptor>

@@ -72,6 +72,8 @@ def foreign_detections(message: Detection2DArray | None, settings: Settings) -> 
     numbered = {str(n): name for n, name in enumerate(listed_classes(settings.model_classes))}
     names = np.array([our_name(numbered.get(each, each)) for each in found.classes.tolist()], str)
     wanted = (found.scores >= settings.min_score) & ~np.isin(names, IGNORED)
+    if settings.classes:
+        wanted &= np.isin(names, [our_name(name) for name in settings.classes])
     return replace(found, classes=names, scores=found.scores.clip(0, 1))[wanted]
 
 

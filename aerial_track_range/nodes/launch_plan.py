@@ -1,30 +1,18 @@
 """What each launch file starts. It is kept free of `launch`, so that tests can start the same."""
 
 import os
-from collections.abc import Mapping
+import warnings
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from aerial_track_range.errors import InputError
-from aerial_track_range.settings import RULES, Settings, read_settings
+from aerial_track_range.nodes.launch_arguments import TOPICS, Warn, settings_of, switch
+from aerial_track_range.settings import Settings, read_settings
 
 FOUR = ("detector", "tracker", "terrain", "ranger")
 _NODES = (*FOUR, "pipeline", "landing")
-_TOPICS = {
-    "image": "/camera/image_raw",
-    "camera_info": "",
-    "odom": "/mavros/local_position/odom",
-    "imu": "/mavros/imu/data",
-    "fix": "/mavros/global_position/global",
-    "gimbal": "/mavros/gimbal_control/device/attitude_status",
-    "range": "range",
-}
-_SETTINGS = (
-    *("mount_down_deg", "mount_right_deg", "mount_roll_deg", "mount_stabilised"),
-    *("camera", "field_of_view_deg", "navigation", "preset", "model", "auto_lock"),
-    *("landing_target", "landing_zone_m", "pad_marker", "pad_marker_m"),
-)
 # Keeps the C library from handing each large image's memory back and faulting it in again.
 _ALLOCATOR = {"MALLOC_MMAP_THRESHOLD_": "33554432", "MALLOC_TRIM_THRESHOLD_": "268435456"}
 _PROFILES = ("FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE")
@@ -32,93 +20,120 @@ _PROFILES = ("FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE")
 
 @dataclass(frozen=True)
 class Process:
-    """`parameters` are files and mappings, of which the later overrides the earlier."""
+    """One that is to `respawn` is restarted when it ends. A `required` one ends the launch."""
 
     executable: str
     package: str = "aerial_track_range"
     namespace: str = ""
-    parameters: list[Any] = field(default_factory=list)
+    parameters: list[dict[str, Any]] = field(default_factory=list)
     remappings: list[tuple[str, str]] = field(default_factory=list)
     arguments: list[str] = field(default_factory=list)
     additional_env: dict[str, str] = field(default_factory=dict)
+    respawn: bool = False
+    required: bool = False
 
 
-def arguments(name: str) -> dict[str, tuple[str, str]]:
-    """The default and the description of each argument of the launch file of this name."""
-    live = name == "range"
-    table = {topic: (usual * live, f"The {topic} topic.") for topic, usual in _TOPICS.items()}
-    table["camera_info"] = "", "The camera_info topic; by default the one beside the image."
-    table |= {setting: ("", RULES[setting].text) for setting in _SETTINGS}
-    table |= {
-        "detections": (
-            "",
-            "Another node's Detection2DArray topic, to use in place of our detector.",
-        ),
-        "params_file": ("", "A parameter file; see config/params.yaml."),
-        "namespace": ("", "The namespace of the nodes and their outputs."),
-        "four_nodes": ("false", "Run each stage as its own process."),
-        "stages": ("", "Run only these nodes here, as in detector,tracker or landing."),
-        "landing": ("false", "Also run the landing node."),
-        "landing_target_topic": ("/mavros/landing_target/raw" * live, "Where MAVROS takes it."),
-        "use_sim_time": (str(not live).lower(), "Follow /clock."),
-        "rviz": ("false", "Also start RViz."),
-        "large_images": ("true", "Use config/large_images.xml, unless a profile is set already."),
-    }
-    if not live:
-        table["rate"] = "1.0", "The speed of playing; 1 is as recorded."
-        table["loop"] = str(name == "demo").lower(), "Play again and again."
-    if name == "replay":
-        table["bag"] = "", "The bag to play. Its topics are found by type unless they are given."
-    return table
-
-
-def plan(name: str, given: Mapping[str, str], share: Path) -> list[Process]:
-    """`given` has every argument. `share` is the folder that holds config/."""
-    environment, namespace = dict(_ALLOCATOR), given["namespace"]
-    if _switch(given, "large_images") and not any(map(os.environ.get, _PROFILES)):
-        environment |= dict.fromkeys(_PROFILES, str(share / "config" / "large_images.xml"))
-    clock = {"use_sim_time": _switch(given, "use_sim_time")}
-    files = [given["params_file"]] if given["params_file"] else []
-    values = {key: _typed(given, key) for key in _SETTINGS if given[key]}
-    if given["detections"]:
-        values["external_detections"] = True
-    Settings.from_mapping({k: v for f in files for k, v in read_settings(Path(f)).items()} | values)
+def plan(
+    name: str,
+    given: Mapping[str, str],
+    share: Path,
+    outer_namespace: str = "",
+    warn: Warn = warnings.warn,
+) -> list[Process]:
+    """`given` has every argument. `share` is the folder that holds config/. `outer_namespace` is
+    the one that an including launch file has pushed."""
+    environment, namespace = _ALLOCATOR | _profile(given, share), given["namespace"]
+    clock = {"use_sim_time": switch(given, "use_sim_time")} if given["use_sim_time"] else {}
+    values = settings_of(given) | ({"external_detections": True} if given["detections"] else {})
+    changed = {key for key, value in values.items() if value != getattr(Settings, key)}
+    stages = _stages(given, changed)
+    full_namespace = namespace if namespace.startswith("/") else f"{outer_namespace}/{namespace}"
+    from_file = {stage: _read(given["params_file"], full_namespace, stage) for stage in stages}
+    parameters = {stage: _parameters(from_file[stage] | values) for stage in stages}
+    if given["params_file"] and not any(from_file.values()):
+        warn(f"{given['params_file']} has nothing for {', '.join(stages)} in this namespace.")
+    for problem in _without_effect(changed, stages):
+        warn(problem)
     remappings = list(_topics(name, given).items())
     processes = [
         Process(
             stage,
             namespace=namespace,
-            parameters=[*files, values | clock],
+            parameters=[parameters[stage] | clock],
             remappings=remappings,
             additional_env=environment,
+            respawn=True,
         )
-        for stage in _stages(given)
+        for stage in stages
+        if not (stage == "detector" and parameters[stage].get("external_detections"))
     ]
     if name != "range":
         options = ["--demo" if name == "demo" else given["bag"], "--rate", given["rate"]]
-        options += ["--clock"] * clock["use_sim_time"] + ["--loop"] * _switch(given, "loop")
-        processes.append(Process("replay", arguments=options, additional_env=environment))
-    if _switch(given, "rviz"):
+        options += ["--clock"] * any(clock.values()) + ["--loop"] * switch(given, "loop")
+        processes.append(
+            Process("replay", arguments=options, additional_env=environment, required=True)
+        )
+    if switch(given, "rviz"):
         options = ["-d", str(share / "config" / "range.rviz")]
         processes.append(Process("rviz2", "rviz2", namespace, [clock], arguments=options))
     return processes
 
 
-def _stages(given: Mapping[str, str]) -> list[str]:
-    stages = [stage.strip() for stage in given["stages"].split(",") if stage.strip()]
-    if unknown := set(stages).difference(_NODES):
+def _profile(given: Mapping[str, str], share: Path) -> dict[str, str]:
+    """Humble adds its loopback transport to a profile's own, and so does not confine those."""
+    usual = share / "config" / "large_images.xml"
+    exported = {Path(path).resolve() for path in map(os.environ.get, _PROFILES) if path}
+    if exported - {usual.resolve()} or not (exported or switch(given, "large_images")):
+        return {}
+    confined = os.environ.get("ROS_LOCALHOST_ONLY") == "1"
+    profile = usual.with_name("large_images_loopback.xml") if confined else usual
+    return dict.fromkeys(_PROFILES, str(profile))
+
+
+def _stages(given: Mapping[str, str], changed: set[str]) -> list[str]:
+    chosen = [stage.strip() for stage in given["stages"].split(",") if stage.strip()]
+    if unknown := set(chosen).difference(_NODES):
         raise InputError(f"stages names {min(unknown)}, which is not one of {', '.join(_NODES)}.")
-    stages = stages or list(FOUR if _switch(given, "four_nodes") else ["pipeline"])
-    stages += ["landing"] * (_switch(given, "landing") and "landing" not in stages)
-    return [stage for stage in stages if not (stage == "detector" and given["detections"])]
+    stages = chosen or list(FOUR if switch(given, "four_nodes") else ["pipeline"])
+    implied = not chosen and any(map(_is_for_landing, changed))
+    landing = switch(given, "landing") if given["landing"] else implied
+    return list(dict.fromkeys(stages + ["landing"] * landing))
+
+
+def _is_for_landing(setting: str) -> bool:
+    return setting.startswith(("landing_", "pad_"))
+
+
+def _without_effect(changed: set[str], stages: list[str]) -> Iterator[str]:
+    for key in sorted(changed):
+        if _is_for_landing(key) and "landing" not in stages:
+            yield f"{key} has no effect, since the landing node is not started here."
+        elif key == "search_every_s" and "pipeline" not in stages:
+            yield f"{key} has no effect, since only the pipeline node skips frames."
+        elif key == "look_deg":
+            yield f"{key} has no effect, since it is for video files. Use mount_down_deg."
+
+
+def _read(params_file: str, namespace: str, stage: str) -> dict[str, Any]:
+    """A section for `pipeline` also serves the four nodes that stand in for it."""
+    values: dict[str, Any] = {}
+    for node in ["pipeline"] * (stage in FOUR) + [stage] if params_file else ():
+        values |= read_settings(Path(params_file), f"{namespace.rstrip('/')}/{node}")
+    return values
+
+
+def _parameters(values: Mapping[str, Any]) -> dict[str, Any]:
+    """Checked, and less those that are unset or an empty list, which ROS cannot pass."""
+    settings = Settings.from_mapping(values)
+    return {key: value for key in values if (value := getattr(settings, key)) not in (None, ())}
 
 
 def _topics(name: str, given: Mapping[str, str]) -> dict[str, str]:
-    topics = {key: given[key] for key in (*_TOPICS, "detections") if given[key]}
+    topics = {key: given[key] for key in (*TOPICS, "detections") if given[key]}
     if given["landing_target_topic"]:
         topics["landing_target"] = given["landing_target_topic"]
     if name == "demo":
-        topics = _TOPICS | {"image": "/camera/image/compressed"} | topics
+        topics = TOPICS | {"image": "/camera/image/compressed"} | topics
     if name == "replay":
         # Live flights need no rosbags.
         from aerial_track_range.recordings.bag_files import BagFile
@@ -126,7 +141,7 @@ def _topics(name: str, given: Mapping[str, str]) -> dict[str, str]:
 
         if not given["bag"]:
             raise InputError("Say which bag to play, with bag:=PATH.")
-        roles = {key: "odometry" if key == "odom" else key for key in _TOPICS}
+        roles = {key: "odometry" if key == "odom" else key for key in TOPICS}
         chosen = {role: topics[key] for key, role in roles.items() if key in topics}
         found = {
             role: topic for topic, role in bag_topics(BagFile(Path(given["bag"])), chosen).items()
@@ -136,16 +151,3 @@ def _topics(name: str, given: Mapping[str, str]) -> dict[str, str]:
         folder, slash, _ = topics.get("image", "").removesuffix("/compressed").rpartition("/")
         topics["camera_info"] = f"{folder}{slash}camera_info"
     return topics
-
-
-def _switch(given: Mapping[str, str], key: str) -> bool:
-    if given[key].lower() not in ("true", "false"):
-        raise InputError(f"{key} must be true or false, not {given[key]!r}.")
-    return given[key].lower() == "true"
-
-
-def _typed(given: Mapping[str, str], key: str) -> Any:
-    try:
-        return _switch(given, key) if RULES[key].kind is bool else RULES[key].kind(given[key])
-    except ValueError:
-        raise InputError(f"{key} must be a number, not {given[key]!r}.") from None

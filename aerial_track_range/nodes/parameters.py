@@ -12,31 +12,33 @@ from rcl_interfaces.msg import (
 )
 
 from aerial_track_range.errors import InputError
-from aerial_track_range.settings import RULES, Rule, Settings
-
-# ROS adds these to any node, or to any parameter file.
-_ROS_PARAMETERS = ("use_sim_time", "start_type_description_service", "qos_overrides")
+from aerial_track_range.nodes.spelling import refuse_near_miss
+from aerial_track_range.settings import ROS_PARAMETERS, RULES, Rule, Settings
 
 
 def declare_settings(node: Any, on_change: Callable[[Settings], None]) -> Settings:
-    """The node must let any name through, at start and later, so that a misspelt one is named."""
+    """The node must let any name through, at start and later, so that a misspelt one is named.
+
+    A name that is like none of ours may have been set for all of a robot's nodes.
+    """
     given = {name: each.value for name, each in node.get_parameters_by_prefix("").items()}
-    settings = Settings.from_mapping(
-        {name: value for name, value in given.items() if not name.startswith(_ROS_PARAMETERS)}
-    )
+    for name in given:
+        if name not in RULES and not name.startswith(ROS_PARAMETERS):
+            refuse_near_miss(name, RULES, "setting")
+            node.warn(f"The parameter {name} is no setting of ours, so it has no effect here.")
+    settings = Settings.from_mapping({name: given[name] for name in given if name in RULES})
     for name in (each.name for each in fields(Settings)):
         if name in given:
             node.undeclare_parameter(name)
-        value = getattr(settings, name)
+        # What only follows the preset is left at 0, so that a dump serves for another preset too.
+        value = getattr(settings if name in given else Settings, name)
         value = (list(value) or None) if isinstance(value, tuple) else value
         node.declare_parameter(name, value, _descriptor(RULES[name]), ignore_override=True)
 
     def change(parameters: list[Any]) -> SetParametersResult:
         nonlocal settings
         changed = {
-            each.name: each.value
-            for each in parameters
-            if not each.name.startswith(_ROS_PARAMETERS)
+            each.name: each.value for each in parameters if not each.name.startswith(ROS_PARAMETERS)
         }
         try:
             settings = Settings.from_mapping(asdict(settings) | changed)

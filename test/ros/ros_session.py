@@ -20,7 +20,8 @@ from ament_index_python.packages import get_package_prefix, get_package_share_di
 from flights import records_of
 
 from aerial_track_range.geometry.boxes import from_centres, overlap
-from aerial_track_range.nodes.launch_plan import arguments, plan
+from aerial_track_range.nodes.launch_arguments import arguments
+from aerial_track_range.nodes.launch_plan import plan
 from aerial_track_range.nodes.make import message_type
 from aerial_track_range.recordings.fields import stamp_ns
 from aerial_track_range.simulation.bag import write_bag
@@ -112,10 +113,7 @@ def command_line(process):
     line = [executable(process.executable, process.package), *process.arguments, "--ros-args"]
     line += ["-r", f"__ns:=/{process.namespace}"]
     for each in process.parameters:
-        if isinstance(each, str):
-            line += ["--params-file", each]
-        else:
-            line += [w for k, v in each.items() for w in ("-p", f"{k}:={json.dumps(v)}")]
+        line += [w for k, v in each.items() for w in ("-p", f"{k}:={json.dumps(v)}")]
     return line + [word for pair in process.remappings for word in ("-r", ":=".join(pair))]
 
 

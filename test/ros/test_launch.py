@@ -18,12 +18,8 @@ from aerial_track_range.errors import InputError
 from aerial_track_range.geometry.boxes import overlap
 from aerial_track_range.jobs.job import Job
 from aerial_track_range.jobs.run import run
-from aerial_track_range.nodes.launch_plan import arguments
 from aerial_track_range.recordings.fields import stamp_ns
 from aerial_track_range.settings import RULES, Settings
-
-EXAMPLES = {"navigation": "rtk", "preset": "realtime", "model": "m.onnx", "camera": "c.yaml"}
-EXAMPLES |= {"landing_target": "px4", "pad_marker": "aruco_4x4"}
 
 
 @pytest.mark.parametrize(
@@ -33,11 +29,7 @@ EXAMPLES |= {"landing_target": "px4", "pad_marker": "aruco_4x4"}
 def test_each_executable_and_parameter_that_a_launch_file_names_exists(path, four, flight):
     (name,) = re.findall(r'actions\("(\w+)"', path.read_text())
     assert path.name == f"{name}.launch.py"
-    settings = {
-        key: EXAMPLES.get(key, "true" if RULES[key].kind is bool else 45)
-        for key in arguments(name)
-        if key in RULES
-    }
+    settings = {"navigation": "rtk", "mount_down_deg": 45, "mount_stabilised": True}
     given = {"bag": flight.bag} if name == "replay" else {}
     *ours, rviz = planned(name, four_nodes=four, rviz=True, landing=True, **settings, **given)
     assert Path(rviz.arguments[-1]).is_file()
@@ -61,6 +53,8 @@ def test_rviz_shows_topics_that_exist():
     [
         ("range", {"mount_down_deg": "down"}, "must be a number"),
         ("range", {"mount_down_deg": 500}, "from -90 to 180"),
+        ("range", {"pad_marker_id": 1.5}, "must be a whole number"),
+        ("range", {"mount_offset_m": "[1, 2]"}, "needs three numbers"),
         ("range", {"stages": "detector,rangr"}, "rangr"),
         ("replay", {}, "bag:=PATH"),
         ("replay", {"bag": "absent"}, "absent cannot be read"),
