@@ -1,5 +1,6 @@
 """The wheel holds all that the product needs."""
 
+import re
 import shutil
 import subprocess
 import sys
@@ -54,3 +55,9 @@ def test_a_built_wheel_runs_from_any_folder(tmp_path):
 
 def test_both_packages_have_one_version():
     assert ElementTree.parse(ROOT / "package.xml").findtext("version") == __version__
+
+
+def test_the_notice_names_the_copyleft_in_what_is_installed():
+    notice = (ROOT / "NOTICE").read_text()
+    for package, terms in {"PyAV": r"x264.*\bGPL", "pymavlink": "LGPL"}.items():
+        assert re.search(rf"^- {package}[^-]*{terms}", notice, re.MULTILINE), package
