@@ -20,11 +20,6 @@ rosidl_generate_interfaces(${PROJECT_NAME}
   srv/SetPad.srv
   DEPENDENCIES geometry_msgs std_msgs vision_msgs)
 
-# rosidl installs a Python package of this name, so the sources join it. Coming later, our
-# __init__.py replaces its empty one.
-ament_get_python_install_dir(python_dir)
-install(DIRECTORY ${PROJECT_NAME} DESTINATION ${python_dir} PATTERN __pycache__ EXCLUDE)
-
 foreach(name Detector Tracker Terrain Ranger Pipeline Landing)
   string(TOLOWER ${name} node)
   set(class ${name}Node)
@@ -37,3 +32,8 @@ install(DIRECTORY config launch DESTINATION share/${PROJECT_NAME} PATTERN __pyca
 
 ament_export_dependencies(rosidl_default_runtime)
 ament_package()
+
+# rosidl installs a Python package of this name, so the sources join it, and our __init__.py must
+# replace its empty one. From Lyrical on, that is installed by ament_package(), so this comes last.
+ament_get_python_install_dir(python_dir)
+install(DIRECTORY ${PROJECT_NAME} DESTINATION ${python_dir} PATTERN __pycache__ EXCLUDE)
