@@ -217,6 +217,19 @@ def test_fusion_weighs_by_variance_and_drops_what_disagrees():
     dem = Cue.of("dem", np.array([110.0, 200.0, 80.0]), 0.06, 0.0)
     fused = fuse([terrain, dem], witnesses=("dem",))
     assert fused.depth_m == pytest.approx([100 * 1.1**0.2, 100, 80])
-    assert fused.sigma == pytest.approx([0.03 * 0.8**0.5, 0.03, 0.06])
+    assert fused.sigma == pytest.approx([0.03, 0.03, 0.06])
     assert fused.source.tolist() == ["terrain", "terrain", "dem"]
     assert fused.flags.tolist() == [0, Flag.CUES_DISAGREE, 0]
+
+
+@pytest.mark.parametrize("other", ["level_ground", "rangefinder", "terrain"])
+def test_fusion_shrinks_local_errors_but_not_shared_ones(other):
+    fused = fuse([Cue.of(name, np.array([100.0]), 0.05, 0.02) for name in ("dem", other)])
+    assert (fused.shared, fused.local) == (pytest.approx(0.05), pytest.approx(0.02 / 2**0.5))
+
+
+def test_fused_errors_from_one_wrong_tilt_are_as_large_as_claimed():
+    tilt = np.random.default_rng(0).standard_normal(4000)
+    cues = {"dem": 0.05, "level_ground": 0.07}
+    fused = fuse([Cue.of(name, 100 * np.exp(s * tilt), s, 0.0) for name, s in cues.items()])
+    assert np.log(fused.depth_m / 100).std() == pytest.approx(fused.shared.mean(), rel=0.03)

@@ -76,6 +76,19 @@ def test_the_lens_correction_inverts(seed):
     assert lens.uncorrected(7 * lens.corrected(rays)) == pytest.approx(7 * rays, abs=2e-3)
 
 
+@pytest.mark.parametrize("radial", [-0.2, -1e-12, 0.0, 0.2])
+@pytest.mark.parametrize("size", [(1920, 1080), (4000, 3000)])
+def test_a_strong_lens_correction_inverts_out_to_the_corner(radial, size):
+    camera, lens = Camera.spanning(*size, 85), Lens(0.02, radial)
+    pixels = np.linspace(0, 1, 21)[:, None] * size
+    points = 30 * lens.corrected(camera.rays(pixels))
+    assert camera.pixels(lens.uncorrected(points)) == pytest.approx(pixels, abs=0.001)
+
+
+def test_a_point_beyond_the_fold_of_a_lens_correction_has_no_pixel():
+    assert np.isnan(Lens(0.0, -0.2).uncorrected(np.array([[3.0, 0, 1]]))[0, :2]).all()
+
+
 @pytest.mark.parametrize("seed", SEEDS)
 def test_reprojection_derivatives_match_finite_differences(seed):
     rng = np.random.default_rng(seed)

@@ -9,6 +9,9 @@ from aerial_track_range.flags import NONE, Flag
 
 _AGREE_SIGMAS = 3.0
 _WORST_SIGMA = 1.0
+# These take their scale from the aircraft's travel or from sizes. All others meet a ray with a
+# surface at a known height, and so have the errors of the camera's tilt and height in common.
+_OWN_SCALE = ("terrain", "size", "vehicle_scale")
 
 
 @dataclass(frozen=True)
@@ -56,6 +59,13 @@ def fuse(cues: list[Cue], witnesses: tuple[str, ...] = ()) -> Cue:
 
     That one leads: it names the source and gives the flags. A cue that disagrees is left out,
     and raises a flag if its source is among the `witnesses`.
+
+    By the propagation of uncertainty (JCGM 100, section 5.2), weighted errors w s that are fully
+    correlated add up, and independent ones add in squares:
+
+        shared^2 = (sum of w s over the cues that rest on tilt and height)^2 + sum of (w s)^2
+
+    All cues rest on one lens and one navigation, so `shared` is never below the least of theirs.
     """
     stacked = Cue(
         *(np.stack(column) for column in zip(*(vars(cue).values() for cue in cues), strict=True))
@@ -66,10 +76,13 @@ def fuse(cues: list[Cue], witnesses: tuple[str, ...] = ()) -> Cue:
     agrees = np.abs(offset) <= _AGREE_SIGMAS * np.hypot(sigma, leader.sigma)
     weight = agrees / sigma**2
     weight /= weight.sum(axis=0).clip(1e-12)
-    shared, local = (
-        np.sqrt(np.nansum((weight * x.clip(max=9)) ** 2, axis=0))
-        for x in (stacked.shared, stacked.local)
+    each_shared, each_local = (
+        np.nan_to_num(weight * x.clip(max=9)) for x in (stacked.shared, stacked.local)
     )
+    own = np.isin(stacked.source, _OWN_SCALE)
+    shared = np.hypot((each_shared * ~own).sum(axis=0), np.linalg.norm(each_shared * own, axis=0))
+    shared = np.maximum(shared, np.where(weight > 0, stacked.shared, np.inf).min(axis=0))
+    local = np.linalg.norm(each_local, axis=0)
     objection = (~agrees & np.isin(stacked.source, witnesses)).any(axis=0)
     answered = np.isfinite(leader.depth_m)
     flags = np.where(
