@@ -2,6 +2,7 @@
 
 import logging
 import re
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -16,7 +17,7 @@ from aerial_track_range.frame import NS, BodyPose, Frame, Mount, Reading, Sensor
 from aerial_track_range.geometry import rotations
 from aerial_track_range.geometry.geodesy import Anchor
 from aerial_track_range.images import as_bgr_bytes, require_size
-from aerial_track_range.recordings.photo_tags import PhotoTags, read_tags
+from aerial_track_range.recordings.photo_tags import NO_TAGS, PHOTO_FAULTS, PhotoTags, read_tags
 from aerial_track_range.recordings.rig import GivenCamera
 from aerial_track_range.settings import Settings
 
@@ -49,7 +50,7 @@ class PhotoFolder:
         self.count = len(self.paths)
         if not self.paths:
             raise InputError(f"{folder} holds no photos ({', '.join(_SUFFIXES)}) and is not a bag.")
-        self._given = GivenCamera(settings)
+        self._given, self.skipped = GivenCamera(settings), Counter[str]()
 
     def frames(self) -> Iterator[Frame]:
         origin: Anchor | None = None
@@ -58,9 +59,10 @@ class PhotoFolder:
             try:
                 with Image.open(path) as photo:
                     require_size(photo.size, path)
-                    tags = read_tags(photo)
+                    tags = self._tags(photo, path)
                     image = _pixels(photo)
-            except (OSError, Image.DecompressionBombError) as error:
+            except PHOTO_FAULTS as error:
+                self.skipped["frames"] += 1
                 _log.warning("%s cannot be read, so it is left out: %s", path.name, error)
                 continue
             # Tags count whole seconds, so two photos can share one.
@@ -73,6 +75,15 @@ class PhotoFolder:
             camera = self._given.of(photo.size, tags.camera)
             sensors = Sensors(camera, _MOUNT, _readings(stamp_ns, tags, origin))
             yield Frame(number, stamp_ns, image, sensors, path.name)
+
+    def _tags(self, photo: Image.Image, path: Path) -> PhotoTags:
+        """The picture may still show somebody."""
+        try:
+            return read_tags(photo)
+        except (*PHOTO_FAULTS, InputError) as error:
+            self.skipped["photos' tags"] += 1
+            _log.warning("%s has damaged tags, so it is used without them: %s", path.name, error)
+            return NO_TAGS
 
 
 def _pixels(photo: Image.Image) -> arrays.Image:
