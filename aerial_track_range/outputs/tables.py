@@ -1,14 +1,14 @@
 """tracks.csv, frames.csv and points.csv."""
 
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from aerial_track_range.arrays import wrapped
 from aerial_track_range.flags import Flag, flag_names
 from aerial_track_range.frame import NS
-from aerial_track_range.outputs.cells import CsvFile, numbers, text
+from aerial_track_range.outputs.cells import CsvFile, numbers, rows_of, text
 from aerial_track_range.ranging.ranges import Ranges
 from aerial_track_range.recordings.queries import GivenPoints
 from aerial_track_range.result import Result
@@ -29,7 +29,7 @@ _FRAMES = (
 _FRAMES_IN_BULK = 100
 
 
-def _track_columns(tracks: Tracks) -> list[list[str]]:
+def _track_columns(tracks: Tracks) -> list[Iterable[object]]:
     return [
         tracks.ids.tolist(),
         text(tracks.classes.tolist()),
@@ -39,7 +39,7 @@ def _track_columns(tracks: Tracks) -> list[list[str]]:
     ]
 
 
-def _range_columns(ranges: Ranges) -> list[list[str]]:
+def _range_columns(ranges: Ranges) -> list[Iterable[object]]:
     return [
         numbers(np.column_stack([ranges.range_m, ranges.low_m, ranges.high_m]), 3),
         ranges.source.tolist(),
@@ -49,7 +49,7 @@ def _range_columns(ranges: Ranges) -> list[list[str]]:
     ]
 
 
-def _closing_columns(ranges: Ranges, result: Result) -> list[list[str]]:
+def _closing_columns(ranges: Ranges, result: Result) -> list[Iterable[object]]:
     return [[result.terrain.height_datum] * len(ranges), numbers(ranges.evidence, 5)]
 
 
@@ -96,12 +96,11 @@ class UnrangedTracksTable(CsvFile):
         waiting, self._waiting = self._waiting, []
         tracks = Tracks.of_all([Tracks.none(), *(each[2] for each in waiting)])
         when = ([each[i] for each in waiting for _ in range(len(each[2].ids))] for i in (0, 1))
-        columns: list[Any] = [*when, *_track_columns(tracks)]
         known = {"reliable": "false", "flags": flag_names(Flag.NO_CAMERA | Flag.NO_NAVIGATION)}
-        rest = ",".join(
-            known.get(name, "") for name in self._header[self._header.index("range_m") :]
+        rest = self._header[self._header.index("range_m") :]
+        self.add(
+            *when, *_track_columns(tracks), *([known.get(name, "")] * len(tracks) for name in rest)
         )
-        self.add(*columns, [rest] * len(tracks))
 
 
 class FramesTable(CsvFile):
@@ -116,7 +115,7 @@ class FramesTable(CsvFile):
         scaled = (scale.metres_per_px, scale.low, scale.high) if scale else (np.nan,) * 3
         self.add(
             [result.frame.number],
-            [f"{time_s:.3f},{result.frame.stamp_ns / NS:.3f}"],
+            numbers(np.array([[time_s, result.frame.stamp_ns / NS]]), 3),
             [flag_names(int(terrain.flags))],
             numbers(
                 np.concatenate([terrain.camera_m, terrain.camera_geodetic])[None], 3, 3, 3, 8, 8, 3
@@ -134,22 +133,13 @@ class PointsTable(CsvFile):
     def __init__(self, folder: Path, points: GivenPoints) -> None:
         super().__init__(folder / "points.csv", ["frame", "u", "v", *_RANGE.split(), *_CLOSING])
         self._points, self._written = points, 0
-        self._answers: dict[int, str] = {}
+        self._answers: dict[int, tuple[object, ...]] = {}
 
     def write(self, result: Result, time_s: float) -> None:
         if result.points:
-            answers = zip(
-                *_range_columns(result.points),
-                *_closing_columns(result.points, result),
-                strict=True,
-            )
-            self._answers.update(
-                zip(
-                    self._points.rows[result.frame.number].tolist(),
-                    map(",".join, answers),
-                    strict=True,
-                )
-            )
+            points, rows = result.points, self._points.rows[result.frame.number].tolist()
+            answers = rows_of(*_range_columns(points), *_closing_columns(points, result))
+            self._answers.update(zip(rows, answers, strict=True))
             end = self._written
             while end in self._answers:
                 end += 1
@@ -160,11 +150,13 @@ class PointsTable(CsvFile):
         super().close()
 
     def _write_until(self, end: int) -> None:
-        never_seen = f",,,,false,{flag_names(int(Flag.NOT_IN_VIEW))}" + "," * 10
+        known = {"reliable": "false", "flags": flag_names(int(Flag.NOT_IN_VIEW))}
+        never_seen = [known.get(name, "") for name in (*_RANGE.split(), *_CLOSING)]
         rows, self._written = slice(self._written, end), end
-        answers = [self._answers.pop(row, never_seen) for row in range(rows.start, end)]
-        self.add(
-            self._points.frames[rows].tolist(),
-            *self._points.pixels[rows].T.tolist(),
-            answers,
+        queries = rows_of(self._points.frames[rows].tolist(), *self._points.pixels[rows].T.tolist())
+        self.add_rows(
+            [
+                (*query, *self._answers.pop(row, never_seen))
+                for row, query in enumerate(queries, rows.start)
+            ]
         )

@@ -1,46 +1,76 @@
 """Reads users' CSV files by column name, as people and spreadsheets save them."""
 
 import csv
-import gzip
 import itertools
 import math
 import re
+import reprlib
+from array import array
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from aerial_track_range.arrays import Floats, Ints, Names
 from aerial_track_range.errors import InputError, OtherTableError
+from aerial_track_range.limits import LONGEST_NAME, MOST_CELLS
+from aerial_track_range.recordings.text_lines import text_lines
 
 _TITLE_LINES = 20
+_WORD = re.compile(r"[^\W_]+")
+# Above a Unix time in nanoseconds, and far below where squares of numbers overflow.
+_LARGEST_NUMBER = 1e20
 _DECIMAL_COMMA = re.compile(r"[-+]?\d+,\d+")
+# Enough rows to make the work on a block cheap, and few enough for a wide table to stay small.
+_CELLS_IN_A_BLOCK = 100_000
+
+
+class Column:
+    """Cells as text, joined in blocks, since a string for each takes ten times the room."""
+
+    def __init__(self) -> None:
+        self._blocks: list[str] = []
+
+    def extend(self, cells: Iterable[str]) -> None:
+        self._blocks.append("\0".join(map(str.strip, cells)))
+
+    def __iter__(self) -> Iterator[str]:
+        return itertools.chain.from_iterable(block.split("\0") for block in self._blocks)
 
 
 @dataclass(frozen=True)
 class Table:
-    """Cells as text under lower-case column names, with each row's line in the file."""
+    """Cells under lower-case column names, with each row's line in the file.
+
+    `header` also names the columns that were not kept.
+    """
 
     path: Path
-    columns: dict[str, list[str]]
-    lines: list[int]
+    header: list[str]
+    columns: dict[str, Column]
     decimal_comma: bool
+    lines: "array[int]" = field(default_factory=lambda: array("l"))
 
     def __len__(self) -> int:
         return len(self.lines)
 
     def text(self, name: str) -> Names:
-        return np.array(self.columns[name], str)
+        """Equal cells share one string, so that one long name does not widen every row."""
+        shared: dict[str, str] = {}
+        cells = np.array([shared.setdefault(cell, cell) for cell in self.columns[name]], object)
+        if max(map(len, shared), default=0) > LONGEST_NAME:
+            self.require(
+                [len(cell) <= LONGEST_NAME for cell in cells],
+                f"{name} is longer than {LONGEST_NAME} characters, which is the limit",
+            )
+        return cells
 
     def numbers(self, *names: str, blanks: bool = False) -> Floats:
         """A column for each name. With `blanks`, an empty cell is NaN."""
-        return np.array([list(self._parse(name, blanks)) for name in names]).T.reshape(
-            -1, len(names)
-        )
+        return np.column_stack([np.fromiter(self._parse(name, blanks), float) for name in names])
 
     def frames(self) -> Ints:
         frames = self.numbers("frame")[:, 0]
@@ -59,16 +89,19 @@ class Table:
         return any(map(_DECIMAL_COMMA.fullmatch, itertools.chain(*self.columns.values())))
 
     def _parse(self, name: str, blanks: bool) -> Iterator[float]:
+        if name not in self.columns:
+            raise InputError(f"{self.path} needs a column {name}.")
         for line, cell in zip(self.lines, self.columns[name], strict=True):
             try:
                 value = float(cell.replace(",", ".") if self.decimal_comma else cell)
             except ValueError:
                 value = math.nan
-            if not math.isfinite(value) and not (blanks and cell.lower() in ("", "nan")):
+            if not abs(value) < _LARGEST_NUMBER and not (blanks and cell.lower() in ("", "nan")):
+                fault = "far too large" if math.isfinite(value) else "not a number"
                 raise InputError(
-                    f"{self.path}, line {line}: {name} is {cell!r}, which is not a number."
+                    f"{self.path}, line {line}: {name} is {reprlib.repr(cell)}, which is {fault}."
                 )
-            if "." in cell and self.decimal_comma and self._has_commas:
+            if self.decimal_comma and "." in cell and self._has_commas:
                 raise InputError(
                     f"{self.path}, line {line}: {name} is {cell!r}, in a file with decimal commas. "
                     "Save it without points between the thousands."
@@ -81,50 +114,80 @@ def read_table(
 ) -> Table:
     """The header is the first line that names all the columns of one of the `required` sets.
 
-    With `only`, other columns are not kept. With `may_be_cut`, a last row that has fewer cells
-    than the header, and no end of line, is left out.
+    With `only`, other columns are not kept. With `may_be_cut`, a last row that stops short, and has
+    no end of line, is left out.
     """
-    opener: Any = gzip.open if path.suffix.lower() == ".gz" else open
-    try:
-        with opener(path, "rt", encoding="utf-8-sig") as file:
-            head = list(itertools.islice(file, _TITLE_LINES))
-            start, delimiter, header = _header(path, head, required)
-            kept = {name: i for i, name in enumerate(header) if not only or name in only}
-            table = Table(path, {name: [] for name in kept}, [], decimal_comma=delimiter != ",")
-            lines: Iterable[str] = itertools.chain(head[start + 1 :], file)
-            if may_be_cut:
-                lines = (
-                    each
-                    for each in lines
-                    if each[-1] == "\n" or each.count(delimiter) >= len(header) - 1
-                )
-            reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
-            for row in reader:
-                if not "".join(row).strip():
-                    continue
-                table.lines.append(start + 1 + reader.line_num)
-                if "".join(row[len(header) :]).strip():
-                    raise InputError(
-                        f"{path}, line {table.lines[-1]}: there are more cells than the header "
-                        "names."
-                    )
-                for name, index in kept.items():
-                    table.columns[name].append(row[index].strip() if index < len(row) else "")
-    except (UnicodeDecodeError, EOFError, gzip.BadGzipFile, csv.Error) as error:
-        raise InputError(f"{path} cannot be read as CSV in UTF-8: {error}") from error
+    # A card that loses power leaves zeros, and `csv` takes them only from Python 3.11 on.
+    lines: Iterator[str] = (line.replace("\0", "\ufffd") for line in text_lines(path))
+    head = list(itertools.islice(lines, _TITLE_LINES))
+    wanted = set(only).union(*required)
+    start, delimiter, header = _header(path, head, required, wanted)
+    if twice := sorted(name for name in wanted if header.count(name) > 1):
+        raise InputError(f"{path} has two columns named {twice[0]}. Remove or rename one.")
+    kept = {name: index for index, name in enumerate(header) if not only or name in wanted}
+    table = Table(path, header, {name: Column() for name in kept}, delimiter != ",")
+    lines = itertools.chain(head[start + 1 :], lines)
+    if may_be_cut:
+        lines = (
+            each
+            for each in lines
+            if each[-1] == "\n"
+            or (each.count(delimiter) >= len(header) - 1 and each.count('"') % 2 == 0)
+        )
+    rows = _rows(path, lines, start + 2, delimiter, len(header))
+    while block := list(itertools.islice(rows, _CELLS_IN_A_BLOCK // len(header) + 1)):
+        table.lines.extend(line for line, _ in block)
+        if len(table) * len(kept) > MOST_CELLS:
+            raise InputError(f"{path} is over the limit of {MOST_CELLS:,} cells. Split it.")
+        for name, index in kept.items():
+            table.columns[name].extend([row[index] if index < len(row) else "" for _, row in block])
     return table
 
 
+def _rows(
+    path: Path, lines: Iterable[str], first_line: int, delimiter: str, width: int
+) -> Iterator[tuple[int, list[str]]]:
+    """Each row that holds something, after the line on which it starts.
+
+    A quoted cell may span lines, but one that holds a row's worth of delimiters has swallowed a
+    row. An empty row is added at the end, for a quote in the last row to swallow.
+    """
+    reader = csv.reader(
+        itertools.chain(lines, [delimiter * width]), delimiter=delimiter, skipinitialspace=True
+    )
+    line, unclosed = first_line, 'a quote (") opens here and is not closed'
+    try:
+        for row in reader:
+            following = first_line + reader.line_num
+            if following > line + 1 and any(cell.count(delimiter) >= width - 1 for cell in row):
+                raise InputError(f"{path}, line {line}: {unclosed}.")
+            if "".join(row[width:]).strip():
+                raise InputError(
+                    f"{path}, line {line}: there are more cells than the header names."
+                )
+            if "".join(row).strip():
+                yield line, row
+            line = following
+    except csv.Error as error:  # its limit on a cell is above ours on a line
+        raise InputError(f"{path}, line {line}: {unclosed}.") from error
+
+
 def _header(
-    path: Path, lines: list[str], required: Sequence[Sequence[str]]
+    path: Path, lines: list[str], required: Sequence[Sequence[str]], wanted: set[str]
 ) -> tuple[int, str, list[str]]:
+    ours = {squashed(name): name for name in sorted(wanted)}
     for (start, line), delimiter in itertools.product(enumerate(lines), ",;\t"):
         cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
-        header = [name.strip().lower() for name in cells]
+        header = [ours.get(squashed(cell), "_".join(_WORD.findall(cell.lower()))) for cell in cells]
         if any(set(names) <= set(header) for names in required):
             return start, delimiter, header
     choices = "; or ".join(map(", ".join, required))
     raise OtherTableError(f"{path} needs a header with the columns {choices}.")
+
+
+def squashed(name: str) -> str:
+    """Columns' names are compared without case, spaces and punctuation."""
+    return "".join(_WORD.findall(name.lower()))
 
 
 def rows_by_key(keys: Ints | Names) -> dict[object, Ints]:
