@@ -64,7 +64,7 @@ def stray_mark(data, rng):
 
 
 def odd_number(data, rng):
-    found = rng.choice(list(re.finditer(rb"\d+(\.\d+)?", data)))
+    found = rng.choice(list(re.finditer(rb"\d+(\.\d+)?", data)) or [re.match(b"", data)])
     return data[: found.start()] + rng.choice(_ODD_NUMBERS) + data[found.end() :]
 
 

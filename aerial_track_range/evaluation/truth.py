@@ -1,11 +1,13 @@
 """The kinds of truth that a run can be compared with."""
 
+from datetime import timezone
 from pathlib import Path
 
 import numpy as np
 import pymap3d
 
 from aerial_track_range.arrays import Floats
+from aerial_track_range.documents import read_document
 from aerial_track_range.errors import InputError
 from aerial_track_range.evaluation.comparison import (
     BOX,
@@ -16,6 +18,8 @@ from aerial_track_range.evaluation.comparison import (
     per_frame,
     read_frames,
 )
+from aerial_track_range.frame import plausible
+from aerial_track_range.limits import MOST_TEXT_BYTES
 from aerial_track_range.optional import require
 from aerial_track_range.recordings.tables import read_table, rows_by_key
 
@@ -85,9 +89,20 @@ def _read_gpx(path: Path) -> Floats:
     """Time, latitude and longitude, in order of time."""
     gpxpy = require("gpxpy", "A GPX log")
     try:
-        points = gpxpy.parse(path.read_text(encoding="utf-8-sig")).walk(only_points=True)
-        log = sorted((p.time.timestamp(), p.latitude, p.longitude) for p in points if p.time)
-    except (gpxpy.gpx.GPXException, UnicodeDecodeError) as error:
+        points = gpxpy.parse(read_document(path, MOST_TEXT_BYTES).decode("utf-8-sig")).walk(
+            only_points=True
+        )
+        log = sorted(
+            # GPX times are UTC, even where they do not say so.
+            (
+                p.time.replace(tzinfo=p.time.tzinfo or timezone.utc).timestamp(),
+                p.latitude,
+                p.longitude,
+            )
+            for p in points
+            if p.time and plausible(p.latitude, p.longitude, 0.0)
+        )
+    except (gpxpy.gpx.GPXException, ValueError) as error:
         raise InputError(f"{path} cannot be read as GPX: {error}") from error
     if len(log) < 2:
         raise InputError(f"{path} holds no track points with times.")

@@ -13,6 +13,8 @@ from aerial_track_range.arrays import Floats
 from aerial_track_range.errors import InputError
 
 _ASPECT_TOLERANCE = 0.005
+# Far above any focal length or distortion term, and far below where the polynomials overflow.
+_LARGEST_NUMBER = 1e9
 _FULL_FRAME_DIAGONAL_MM = float(np.hypot(36, 24))
 # The main cameras of most drones span 55° to 85°.
 _USUAL_DEG, _USUAL_SPREAD = 70.0, 0.16
@@ -41,8 +43,8 @@ class Camera:
         if not (self.fx > 0 and self.fy > 0):
             raise InputError(f"The focal length is {self.fx:g}, {self.fy:g}: not calibrated.")
         numbers = (self.fx, self.fy, self.cx, self.cy, *self.distortion)
-        if min(self.width, self.height) <= 0 or not np.isfinite(numbers).all():
-            raise InputError("The calibration has no image size, or a value that is not a number.")
+        if min(self.width, self.height) <= 0 or not (np.abs(numbers) < _LARGEST_NUMBER).all():
+            raise InputError("The calibration has no image size, or a value that no lens has.")
 
     @classmethod
     def centred(cls, width: int, height: int, focal_px: float) -> "Camera":

@@ -1,15 +1,16 @@
 """Finds the labelled sets in a folder, whatever their format."""
 
-import json
 import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from aerial_track_range.documents import read_json
 from aerial_track_range.errors import InputError
 from aerial_track_range.labels import coco, labelme
 from aerial_track_range.labels.sets import LabelledImage, LabelledSet, listed_names
 from aerial_track_range.labels.text_files import TextLabels, label_folder
+from aerial_track_range.limits import MOST_TEXT_BYTES
 from aerial_track_range.recordings.photos import photos_in
 from aerial_track_range.recordings.tables import read_table, rows_by_key
 
@@ -22,7 +23,9 @@ def find_sets(root: Path) -> Iterator[LabelledSet]:
         folder = Path(place)
         folders[:] = sorted(name for name in folders if not name.startswith("."))
         for path, images in _sets_in(folder):
-            if missing := next((item.path for item in images if not item.path.is_file()), None):
+            if missing := next(
+                (item.path for item in images if not os.path.isfile(item.path)), None
+            ):
                 raise InputError(f"{path} has labels for {missing}, which does not exist.")
             parts = [part for part in path.relative_to(root).parts if part.lower() != "images"]
             name, listed = "/".join(parts), folder / "classes.txt"
@@ -50,12 +53,12 @@ def _sets_in(folder: Path) -> Iterator[tuple[Path, list[LabelledImage]]]:
     drawn = []
     for path in sorted(folder.glob("[!.]*.json")):
         try:
-            content = json.loads(path.read_bytes())
-            if "shapes" in content:
+            content = read_json(path, MOST_TEXT_BYTES)
+            if "shapes" in content or "imagePath" in content:
                 drawn.append(labelme.read(path, content))
             elif "annotations" in content and "images" in content:
                 yield path, coco.read(path, content)
-        except (ValueError, LookupError, TypeError, AttributeError) as error:
+        except (ValueError, LookupError, TypeError, AttributeError, OverflowError) as error:
             raise InputError(f"{path} is not a whole labelme or COCO file: {error!r}") from error
     if drawn:
         yield folder, drawn

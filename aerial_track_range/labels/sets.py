@@ -9,6 +9,7 @@ import numpy as np
 from aerial_track_range.arrays import Floats, Names
 from aerial_track_range.classes import IGNORED, our_name
 from aerial_track_range.errors import InputError
+from aerial_track_range.limits import LONGEST_NAME
 
 Label = tuple[Sequence[float] | Floats, str]
 
@@ -31,6 +32,8 @@ class LabelledImage:
             raise InputError(f"A box of {path} has a corner that is not a number.")
         if not all(name.strip() for _, name in labels):
             raise InputError(f"A box of {path} has no class.")
+        if any(len(name) > LONGEST_NAME for _, name in labels):
+            raise InputError(f"A class of {path} is over the limit of {LONGEST_NAME} characters.")
         boxes = np.sort(corners, axis=1).reshape(-1, 4)
         return cls(path, boxes, np.array([our_name(name) for _, name in labels], str), checked)
 

@@ -41,7 +41,7 @@ class TextLabels:
                 elif line.strip():
                     size = size or _upright_size(image)
                     labels.append(self._yolo(line, size))
-            except (ValueError, LookupError) as error:
+            except (ValueError, LookupError, OverflowError) as error:
                 raise InputError(
                     f"{path}, line {number}: {line.strip()!r} is not a YOLO label (a listed "
                     "class's number, then fractions of the image) or a VisDrone one."

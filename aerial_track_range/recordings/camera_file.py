@@ -119,6 +119,9 @@ def _numbers(content: dict[str, Any], *names: str) -> Floats:
     numbers = np.array(
         data.replace(",", ".").split() if isinstance(data, str) else data, float
     ).ravel()
+    # Numbers without brackets show no end, so a file cut among them would seem whole.
+    if names[0].startswith("distortion") and isinstance(data, str) and len(numbers) < 4:
+        raise InputError(f"Its {names[0]} has {len(numbers)} numbers, not 4 or more.")
     if "rows" in told and len(numbers) != (count := int(told["rows"]) * int(told.get("cols", 1))):
         raise InputError(
             f"Its {names[0]} has {len(numbers)} numbers, not {count}. Decimals need a point."

@@ -10,11 +10,12 @@ import av
 import numpy as np
 
 from aerial_track_range.errors import InputError
+from aerial_track_range.recordings.text_lines import text_lines
 from aerial_track_range.telemetry.log import AS_LOGGED, Log, Places, Timed, usual
 
 _NUMBER = r"[-+]?\d+(?:[.,]\d+)?"
-_SHOWN = re.compile(r"\s*(\d+):(\d+):(\d+)[,.](\d+)\s*-->")
-_DATE = re.compile(r"(\d{4})[-./](\d+)[-./](\d+)\s+(\d+):(\d+):(\d+)(?:[.,](\d{3}))?")
+_SHOWN = re.compile(r"\s*(\d{1,4}):(\d\d?):(\d\d?)[,.](\d+)\s*-->")
+_DATE = re.compile(r"([12]\d{3})[-./](\d\d?)[-./](\d\d?)\s+(\d\d?):(\d\d?):(\d\d?)(?:[.,](\d{3}))?")
 _NAMES = "latitude|longt?itude|rel_alt|abs_alt|altitude|barometer|hb|h|gb_[a-z]+|focal_len|dzoom"
 # A value counts only with something after it, since a cut may have shortened the file's last.
 _VALUE = re.compile(
@@ -30,11 +31,7 @@ _ALIASES |= dict.fromkeys(("rel_alt", "barometer", "hb", "h"), "height")
 
 
 def read_subtitles(path: Path) -> Log:
-    try:
-        with path.open(encoding="utf-8-sig") as lines:
-            return _log(path, _cues(lines))
-    except UnicodeDecodeError as error:
-        raise InputError(f"{path} cannot be read as subtitles in UTF-8: {error}") from error
+    return _log(path, _cues(text_lines(path)))
 
 
 def embedded_subtitles(path: Path) -> Log | None:
@@ -109,9 +106,9 @@ def _log(path: Path, cues: Iterable[tuple[float, str]]) -> Log:
 
 
 def _row(start_s: float, text: str) -> list[float]:
-    written = dict(_VALUE.findall(text))
+    written = _first_of_each(_VALUE.findall(text))
     told = {_ALIASES.get(name, name): _number(value) for name, value in written.items()}
-    for name, inside in _GROUP.findall(text):
+    for name, inside in _first_of_each(_GROUP.findall(text)).items():
         # A comma divides the numbers, unless they have decimal commas.
         parts = re.split(r";|,\s" if re.search(r";|,\d+\D*,\s", inside) else ",", inside)
         numbers = [_number(found[0]) for part in parts if (found := re.search(_NUMBER, part))]
@@ -139,6 +136,14 @@ def _row(start_s: float, text: str) -> list[float]:
         told["date"] = calendar.timegm(tuple(map(int, date.groups()[:6]))) + int(date[7] or 0) / 1e3
     told["time"] = start_s
     return [told.get(name, math.nan) for name in _FIELDS]
+
+
+def _first_of_each(pairs: list[tuple[str, str]]) -> dict[str, str]:
+    """Where damage has run two cues together, the time is that of the first."""
+    first: dict[str, str] = {}
+    for name, value in pairs:
+        first.setdefault(name, value)
+    return first
 
 
 def _number(text: str) -> float:
