@@ -7,7 +7,8 @@ from typing import Annotated
 import typer
 
 from aerial_track_range.cli import options
-from aerial_track_range.jobs.batch import Outcome, batch
+from aerial_track_range.jobs.batch import batch
+from aerial_track_range.jobs.batch_table import Outcome
 
 
 def batch_command(

@@ -8,7 +8,7 @@ from aerial_track_range.cli import options
 from aerial_track_range.cli.console import progress
 from aerial_track_range.detection.detector import USUAL_SCORE
 from aerial_track_range.jobs.detect import detect
-from aerial_track_range.jobs.job import Job
+from aerial_track_range.jobs.job import Job, skipped_note
 
 
 def detect_command(
@@ -39,3 +39,5 @@ def detect_command(
         f"{summary.frames} frames in {summary.seconds:.1f} s on {summary.provider}: "
         f"{summary.rows} boxes. Results are in {out}"
     )
+    for note in skipped_note(summary.skipped):
+        typer.echo(note)

@@ -111,7 +111,7 @@ def calibrate_command(
             typer.echo(
                 f"{kind}: the intervals of these runs held {held:.0%} of the time; refitted."
             )
-    write_error_models(models, out)
+    write_error_models(models, out, replace=False)
     if len(runs) < conformal.RUNS_TO_NARROW:
         typer.echo(
             f"With fewer than {conformal.RUNS_TO_NARROW} runs, intervals are widened but never "

@@ -53,7 +53,9 @@ Assignments = Annotated[
     typer.Option("--set", metavar="NAME=VALUE", help="Any setting; may be repeated."),
 ]
 Video = Annotated[bool, typer.Option(help="Write annotated.mp4.")]
-Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace an earlier run's results.")]
+Overwrite = Annotated[
+    bool, typer.Option("--overwrite", help="Replace what an earlier run wrote there.")
+]
 Lines = Annotated[bool, typer.Option("--print", help="Print a line for each object in each frame.")]
 ImageTopic = Annotated[str | None, topic_option("image")]
 

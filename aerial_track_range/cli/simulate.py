@@ -1,19 +1,21 @@
 """`simulate` and `demo`."""
 
-import shutil
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
+from aerial_track_range.cli import options
 from aerial_track_range.cli.console import print_scores, progress
 from aerial_track_range.cli.run import run_and_tell
 from aerial_track_range.errors import InputError
 from aerial_track_range.evaluation.scores import WARM_UP_S, scores, warmed_up
 from aerial_track_range.evaluation.truth import compare
-from aerial_track_range.jobs.job import Job
+from aerial_track_range.jobs.job import Job, ResultsFolder
+from aerial_track_range.jobs.run import result_files
+from aerial_track_range.outputs.folder import OwnedFolder
 from aerial_track_range.settings import Settings
-from aerial_track_range.simulation.folder import Footage, require_empty
+from aerial_track_range.simulation.folder import RECORD, Footage, flight_files
 from aerial_track_range.simulation.navigation_errors import SIMULATED_GRADES
 from aerial_track_range.simulation.scenario import DEMO, MANOEUVRES, TERRAINS, Scenario
 
@@ -46,6 +48,7 @@ def simulate_command(
         bool,
         typer.Option("--card", help="Also save flight.mp4, and flight.srt with only positions."),
     ] = False,
+    overwrite: options.Overwrite = False,
 ) -> None:
     """Render a flight as a ROS 2 bag, with exact truth for pixels and objects."""
     for name, value, allowed in (
@@ -65,6 +68,7 @@ def simulate_command(
         out,
         navigation,
         draw,
+        overwrite,
         card,
     )
     typer.echo(f"The bag is {out / 'bag'}; its truth lies beside it.")
@@ -74,18 +78,15 @@ def demo_command(
     out: Annotated[Path, typer.Option(help="The folder for the flight and the results.")] = Path(
         "demo"
     ),
+    overwrite: options.Overwrite = False,
 ) -> None:
     """Render a short flight over hills, range it with the bundled detector, and show the error."""
     flight = out / "flight"
-    again = (flight / "flight.json").exists()
-    if again:
-        shutil.rmtree(flight)
-    else:
-        require_empty(out)
-    _render(DEMO, flight, "typical", 0)
-    run_and_tell(
-        Job(flight / "bag", out, points=flight / "true_points.csv", overwrite=again), Settings()
-    )
+    job = Job(flight / "bag", out, points=flight / "true_points.csv", overwrite=overwrite)
+    _require_empty(out, overwrite)
+    ResultsFolder(job, result_files(job, Settings()))  # refuses before the flight is replaced
+    _render(DEMO, flight, "typical", 0, overwrite)
+    run_and_tell(job, Settings())
     typer.echo(
         f"\nAgainst the simulator's truth, with typical navigation errors, from {WARM_UP_S:g} s in:"
     )
@@ -95,8 +96,18 @@ def demo_command(
     typer.echo(f"\nWatch {out / 'annotated.mp4'}")
 
 
-def _render(scenario: Scenario, folder: Path, grade: str, draw: int, card: bool = False) -> None:
-    require_empty(folder)
+def _render(
+    scenario: Scenario, path: Path, grade: str, draw: int, overwrite: bool, card: bool = False
+) -> None:
+    _require_empty(path, overwrite)
+    folder = OwnedFolder(path, RECORD, flight_files(card), overwrite)
     with progress("Rendering") as report:
         footage = Footage(scenario, report)
-    footage.write(folder, grade, draw, card)
+    with folder.writing(lambda: footage.describe(grade, draw)):
+        footage.write_files(path, grade, draw, card)
+
+
+def _require_empty(folder: Path, overwrite: bool) -> None:
+    """Made-up flights are not mixed with a user's files unasked."""
+    if not overwrite and folder.exists() and any(folder.iterdir()):
+        raise InputError(f"{folder} is not empty. Choose another --out, or add --overwrite.")

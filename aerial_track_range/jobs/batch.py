@@ -1,36 +1,30 @@
 """Runs every flight in a folder on a Dask cluster."""
 
-import json
+import glob
 import logging
 from collections import Counter, deque
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, suppress
-from dataclasses import asdict, dataclass, replace
+from contextlib import ExitStack, suppress
+from dataclasses import asdict, replace
+from itertools import chain, count
 from pathlib import Path
 from typing import Any
 
 from aerial_track_range.errors import InputError
-from aerial_track_range.jobs.job import Job
+from aerial_track_range.jobs.batch_table import BatchTable, Outcome
+from aerial_track_range.jobs.identity import identity
+from aerial_track_range.jobs.job import RECORD, Job
 from aerial_track_range.jobs.run import run
 from aerial_track_range.optional import require
-from aerial_track_range.outputs.cells import CsvFile, text
+from aerial_track_range.outputs.folder import locked, read_record
 from aerial_track_range.recordings import video_file
 from aerial_track_range.recordings.bag_files import is_bag
 from aerial_track_range.recordings.photos import is_photo
+from aerial_track_range.recordings.recording import open_recording
 from aerial_track_range.settings import Settings
 
 _CONNECTING_S = 20
 _CORES_A_FLIGHT = 2
-
-
-@dataclass(frozen=True)
-class Outcome:
-    """`status` is done, skipped for one that was done before, or failed."""
-
-    flight: str
-    status: str
-    frames: int | None = None
-    message: str = ""
 
 
 def flights_in(folder: Path, besides: Path) -> Iterator[Path]:
@@ -46,7 +40,7 @@ def flights_in(folder: Path, besides: Path) -> Iterator[Path]:
                 yield path
         elif is_bag(path):
             yield path
-        elif path.is_dir() and not path.is_symlink() and not (path / "run.json").exists():
+        elif path.is_dir() and not path.is_symlink() and not read_record(path / RECORD):
             yield from flights_in(path, besides)
 
 
@@ -68,29 +62,33 @@ def batch(
     found = [folder] if is_bag(folder) else list(flights_in(folder, out))
     if not found:
         raise InputError(f"{folder} holds no video, bag or photos.")
-    settings, outcomes, waiting = _for_workers(settings), [], deque[tuple[str, Job]]()
-    for name, path in _named(found, folder).items():
-        job = Job(path, out / name, video=video, overwrite=overwrite)
-        if not overwrite and (earlier := _earlier(job, name, settings)):
-            outcomes.append(earlier)
-            tell(earlier)
-        else:
-            waiting.append((name, job))
-    out.mkdir(parents=True, exist_ok=True)
-    try:
-        for outcome in _on_cluster(waiting, settings, scheduler, workers) if waiting else ():
+    if read_record(out / RECORD):
+        raise InputError(f"{out} holds the results of one run. Choose another --out.")
+    settings, outcomes, waiting = _for_workers(settings), list[Outcome](), deque[Job]()
+    with locked(out):
+        table, named = BatchTable(out), _named(found, folder)
+        taken = {name.lower() for name in named}
+
+        def finish(outcome: Outcome) -> None:
             outcomes.append(outcome)
+            table.add(outcome)
             tell(outcome)
-    finally:
-        outcomes.sort(key=lambda each: each.flight)
-        with closing(
-            CsvFile(out / "batch.csv", ["flight", "status", "frames", "message"])
-        ) as table:
-            for each in outcomes:
-                table.add(
-                    text([each.flight]), [each.status], [each.frames or ""], text([each.message])
-                )
-    return outcomes
+
+        for name, path in named.items():
+            job = Job(path, out / name, video=video, overwrite=overwrite)
+            try:
+                job = _placed(replace(job, input_id=identity(path)), taken)
+            except OSError as error:
+                finish(_outcome(job, "failed", None, str(error)))
+                continue
+            taken.add(job.out.name.lower())
+            if not overwrite and (earlier := _earlier(job, settings)):
+                finish(earlier)
+            else:
+                waiting.append(job)
+        for outcome in _on_cluster(waiting, settings, scheduler, workers) if waiting else ():
+            finish(outcome)
+    return sorted(outcomes, key=lambda each: each.flight)
 
 
 def _named(paths: list[Path], folder: Path) -> dict[str, Path]:
@@ -118,30 +116,52 @@ def _for_workers(settings: Settings) -> Settings:
     return Settings.from_mapping(values | {"detector_threads": settings.detector_threads or 1})
 
 
-def _record(folder: Path) -> dict[str, Any]:
-    with suppress(OSError, ValueError):
-        return json.loads((folder / "run.json").read_bytes())
-    return {}
+def _placed(job: Job, taken: set[str]) -> Job:
+    """In the folder that holds this flight's results, else the first of NAME, NAME-2 and so on
+    that holds no other's. `taken` are the names of this batch's flights, in lower case."""
+    numbered = (job.out.with_name(f"{job.out.name}-{number}") for number in count(2))
+    others = (folder for folder in numbered if folder.name.lower() not in taken)
+    used = sorted(job.out.parent.glob(f"{glob.escape(job.out.name)}-[0-9]*"))
+    for folder in (job.out, *(each for each in used if each.name.lower() not in taken)):
+        if _is_of(job, folder):
+            return replace(job, out=folder)
+    free = (folder for folder in chain([job.out], others) if not read_record(folder / RECORD))
+    return replace(job, out=next(free))
 
 
-def _unfinished(folder: Path, flight: Path) -> bool:
-    record = _record(folder)
-    return record.get("complete") is False and Path(record["input"]).name == flight.name
+def _is_of(job: Job, folder: Path) -> bool:
+    """Whether the results in the folder are of this job's recording."""
+    if not (record := read_record(folder / RECORD)):
+        return False
+    if record.get("input_id"):
+        return record["input_id"] == job.input_id
+    # `run` and version 0.3 save only the path, and cards are mounted at the same one in turn.
+    with suppress(InputError):
+        return (
+            record["input"] == str(job.recording)
+            and job.recording.stat().st_mtime <= (folder / RECORD).stat().st_mtime
+            and record["frames"]
+            == open_recording(job.recording, Settings(), images_only=True).count
+        )
+    return False
 
 
-def _earlier(job: Job, name: str, settings: Settings) -> Outcome | None:
-    if not (record := _record(job.out)).get("complete"):
+def _outcome(job: Job, status: str, frames: int | None, message: str) -> Outcome:
+    return Outcome(job.out.name, status, frames, message, str(job.recording))
+
+
+def _earlier(job: Job, settings: Settings) -> Outcome | None:
+    if not (record := read_record(job.out / RECORD)).get("complete"):
         return None
     with suppress(InputError):
-        same = Path(record["input"]).name == job.recording.name
-        if same and Settings.from_mapping(record["settings"]) == settings:
-            return Outcome(name, "skipped", record["frames"], "It was done before.")
+        if Settings.from_mapping(record["settings"]) == settings:
+            return _outcome(job, "skipped", record["frames"], "It was done before.")
     advice = "Choose another --out, or add --overwrite."
-    return Outcome(name, "failed", None, f"{job.out} holds another run's results. {advice}")
+    return _outcome(job, "failed", None, f"{job.out} holds a run with other settings. {advice}")
 
 
 def _on_cluster(
-    waiting: deque[tuple[str, Job]], settings: Settings, scheduler: str | None, workers: int | None
+    waiting: deque[Job], settings: Settings, scheduler: str | None, workers: int | None
 ) -> Iterator[Outcome]:
     """Dask runs a flight again if its worker dies, and blames whatever was queued there too. So
     no more flights are handed over than can run at once."""
@@ -166,30 +186,28 @@ def _on_cluster(
             raise InputError(
                 f"The Dask scheduler {scheduler} cannot be reached: {error}"
             ) from error
-        running, names = distributed.as_completed(), dict[Any, str]()
-        while waiting or names:
-            while waiting and len(names) < (workers or max(sum(client.nthreads().values()), 1)):
-                name, job = waiting.popleft()
-                future = client.submit(_fly, job, settings, pure=False)
-                names[future] = name
+        running, jobs = distributed.as_completed(), dict[Any, Job]()
+        while waiting or jobs:
+            while waiting and len(jobs) < (workers or max(sum(client.nthreads().values()), 1)):
+                future = client.submit(_fly, job := waiting.popleft(), settings, pure=False)
+                jobs[future] = job
                 running.add(future)
-            name = names.pop(future := next(running))
+            job = jobs.pop(future := next(running))
             try:
-                yield Outcome(name, "done", *future.result())
+                outcome = _outcome(job, "done", *future.result())
             except distributed.KilledWorker:
-                yield Outcome(
-                    name, "failed", None, "Its workers kept dying, perhaps for lack of memory."
-                )
+                cause = "Its workers kept dying, perhaps for lack of memory."
+                outcome = _outcome(job, "failed", None, cause)
             except Exception as error:  # whatever is wrong with one flight, the others go on
-                told = isinstance(error, InputError | OSError)
-                yield Outcome(name, "failed", None, str(error) if told else repr(error))
+                clear = isinstance(error, InputError | OSError)
+                outcome = _outcome(job, "failed", None, str(error) if clear else repr(error))
+            yield outcome
 
 
 def _fly(job: Job, settings: Settings) -> tuple[int, str]:
     """A killed worker may have left this flight half written, or even whole."""
-    if not job.overwrite and (record := _record(job.out)).get("complete"):
+    record, begun = read_record(job.out / RECORD), _is_of(job, job.out)
+    if begun and record["complete"] and not job.overwrite:
         return record["frames"], " ".join(record["advice"])
-    summary = run(
-        replace(job, overwrite=job.overwrite or _unfinished(job.out, job.recording)), settings
-    )
+    summary = run(replace(job, overwrite=begun), settings)
     return summary.frames, " ".join(summary.advice)

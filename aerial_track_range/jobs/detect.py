@@ -16,7 +16,10 @@ def detect(job: Job, settings: Settings, progress: Progress = silent) -> Summary
     feed, stopwatch = Feed(job, settings, images_only=True), Stopwatch()
     folder = ResultsFolder(job, ["detections.csv", "annotated.mp4"])
     summary = Summary(feed.model, feed.provider)
-    with feed.started(stopwatch) as frames, folder.writing(summary, settings, stopwatch) as stack:
+    with (
+        feed.started(stopwatch) as frames,
+        folder.writing(summary, settings, stopwatch, feed.skipped) as stack,
+    ):
         table = stack.enter_context(closing(DetectionsTable(job.out)))
         video = job.video and stack.enter_context(closing(VideoWriter(job.out, feed.recording.fps)))
         for frame, found in frames:

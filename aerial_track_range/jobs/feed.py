@@ -1,6 +1,7 @@
 """Reads a recording and finds its objects, a few frames ahead of whatever uses them."""
 
 import math
+from collections import Counter
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from itertools import chain
@@ -28,12 +29,12 @@ _BRISK_FPS = 23
 
 class Feed:
     """`model` and `provider` are None where the job gives its own boxes. Those cost nothing,
-    and photos are far apart, so with either nothing is skipped."""
+    and photos are far apart, so with either every frame is searched. `delivered` counts frames."""
 
     def __init__(
         self, job: Job, settings: Settings, images_only: bool = False, may_skip: bool = False
     ) -> None:
-        self._path = job.recording
+        self._path, self.delivered = job.recording, 0
         self.recording = open_recording(
             job.recording, settings, job.topics, job.telemetry, job.time_offset_s, images_only
         )
@@ -45,6 +46,10 @@ class Feed:
             detector = Detector(settings, self.skips)
             self._boxes_of = detector.of
             self.model, self.provider = settings.model or "bundled", detector.provider
+
+    def skipped(self) -> Counter[str]:
+        """What the recording has left out so far. It is copied, since another thread counts on."""
+        return +self.recording.skipped.copy()
 
     @contextmanager
     def started(self, stopwatch: Stopwatch) -> Iterator[Iterator[tuple[Frame, Detections]]]:
@@ -82,6 +87,7 @@ class Feed:
             for frame in frames:
                 with stopwatch("detection"):
                     found = search(frame)
+                self.delivered += 1
                 yield frame, found
 
         read = stopwatch.each("reading", self.recording.frames())

@@ -1,5 +1,6 @@
 """Runs the chain over a recorded flight and writes the results to a folder."""
 
+from collections import Counter
 from collections.abc import Collection, Iterator
 from contextlib import closing, contextmanager
 from itertools import chain
@@ -11,7 +12,7 @@ from aerial_track_range.frame import NS
 from aerial_track_range.jobs.feed import Feed
 from aerial_track_range.jobs.job import Job, Progress, ResultsFolder, silent
 from aerial_track_range.jobs.summary import RunSummary
-from aerial_track_range.outputs.bag import ResultsBag
+from aerial_track_range.outputs.bag import BAG_FILES, ResultsBag
 from aerial_track_range.outputs.box_tables import LockTable
 from aerial_track_range.outputs.lines import print_lines
 from aerial_track_range.outputs.tables import FramesTable, PointsTable, TracksTable
@@ -25,21 +26,24 @@ from aerial_track_range.report.writer import FILES, Report
 from aerial_track_range.result import Result
 from aerial_track_range.settings import Settings
 
-RESULTS = (
-    "tracks.csv",
-    "frames.csv",
-    "points.csv",
-    "lock.csv",
-    "annotated.mp4",
-    "results_bag",
-    *FILES,
-)
-
 
 class _Writer(Protocol):
     def write(self, result: Result, time_s: float) -> None: ...
 
     def close(self) -> None: ...
+
+
+def result_files(job: Job, settings: Settings) -> list[str]:
+    """What `run` may write for this job, beside run.json."""
+    wanted = {
+        ("tracks.csv", "frames.csv"): True,
+        ("points.csv",): job.points,
+        ("lock.csv",): job.lock or settings.auto_lock,
+        ("annotated.mp4",): job.video,
+        BAG_FILES: job.bag,
+        FILES: job.report,
+    }
+    return [name for names, asked in wanted.items() if asked for name in names]
 
 
 def results(job: Job, settings: Settings) -> Iterator[Result]:
@@ -82,8 +86,14 @@ def run(job: Job, settings: Settings, progress: Progress = silent) -> RunSummary
         _pipeline(job, settings, recording, points),
         isinstance(recording, PhotoFolder),
     )
-    folder, summary = ResultsFolder(job, RESULTS), RunSummary(feed.model, feed.provider)
+    folder = ResultsFolder(job, result_files(job, settings))
+    summary = RunSummary(feed.model, feed.provider)
     summary.describe(recording, settings)
+
+    def skipped() -> Counter[str]:
+        """The pipeline passes over a frame that is no later than the one before it."""
+        late = feed.delivered - summary.frames if finished else 0
+        return feed.skipped() + Counter({"frames out of order": late})
 
     def about() -> dict[str, object]:
         told = {"name": job.recording.absolute().name, "summary": summary, "trust": summary.trust()}
@@ -92,7 +102,7 @@ def run(job: Job, settings: Settings, progress: Progress = silent) -> RunSummary
     with _results(job, settings, feed, pipeline, points.rows if points else ()) as coming:
         result: Result | None = next(coming)
         first_ns = result.frame.stamp_ns if result else 0
-        with folder.writing(summary, settings, pipeline.stopwatch) as stack:
+        with folder.writing(summary, settings, pipeline.stopwatch, skipped) as stack:
             # The report is closed last, so that the tables and the video come first for the disk.
             report = (
                 [Report(job.out, settings, pipeline.ranger, about, photos)] if job.report else []
@@ -101,7 +111,7 @@ def run(job: Job, settings: Settings, progress: Progress = silent) -> RunSummary
                 stack.enter_context(closing(each))
                 for each in chain(report, _writers(job, settings, recording, points))
             ]
-            stack.callback(summary.advise, isinstance(recording, Video))
+            stack.callback(lambda: summary.advise(isinstance(recording, Video), skipped()))
             while result:
                 number, objects = result.frame.number, result.objects
                 time_s = (result.frame.stamp_ns - first_ns) / NS

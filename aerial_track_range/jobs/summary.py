@@ -1,12 +1,13 @@
 """What a run says of itself: its counts, how far it can be trusted, and what would help."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from aerial_track_range.flags import flag_names
-from aerial_track_range.jobs.job import Summary
+from aerial_track_range.jobs.job import Summary, skipped_note
 from aerial_track_range.recordings.recording import Recording
 from aerial_track_range.recordings.video import Video
 from aerial_track_range.result import Result
@@ -102,8 +103,9 @@ class RunSummary(Summary):
             self.camera_down_deg = round(math.degrees(math.atan2(-ahead, -below)), 1)
             self.camera_heading_deg = round(math.degrees(math.atan2(-north, east)) % 360, 1)
 
-    def advise(self, video: bool) -> None:
+    def advise(self, video: bool, skipped: Mapping[str, int]) -> None:
         """`video` says that the input was one."""
+        self.advice += skipped_note(skipped)
         common = {name: n for name, n in self.frames_by_flag.items() if n > self.frames / 4}
         if video and not self.telemetry:
             self.advice.append(

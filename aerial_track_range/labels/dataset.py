@@ -18,6 +18,7 @@ from aerial_track_range.images import read_image
 from aerial_track_range.labels import labelme
 from aerial_track_range.labels.search import find_sets
 from aerial_track_range.labels.sets import LabelledImage, LabelledSet
+from aerial_track_range.outputs.folder import locked
 from aerial_track_range.recordings.bag_files import is_bag
 from aerial_track_range.recordings.recording import open_recording
 from aerial_track_range.recordings.tables import read_table, rows_by_key
@@ -79,6 +80,16 @@ def write_dataset(
     for name, clip in (pair for path in inputs for pair in _clips(path, every, detector)):
         names = (f"{name}-{count}" if count > 1 else name for count in range(1, len(clips) + 2))
         clips[next(each for each in names if each not in clips)] = clip
+    with locked(out):
+        return _write_clips(clips, out, val_share, progress)
+
+
+def _write_clips(
+    clips: dict[str, _Recorded | _Labelled],
+    out: Path,
+    val_share: float,
+    progress: Callable[[int, int], object],
+) -> dict[str, list[LabelledImage]]:
     for name in clips:
         if there := next(out.glob(f"*/{glob.escape(name)}_{'[0-9]' * 6}.*"), None):
             raise InputError(f"{there} already exists. Leave {name} out, or choose another --out.")

@@ -14,6 +14,7 @@ from aerial_track_range.result import Result
 
 # An installed package has no msg/ folder, so scripts/references.py gathers what is needed here.
 DEFINITIONS = Path(__file__).with_name("definitions.txt")
+BAG_FILES = ("results_bag/metadata.yaml", "results_bag/results_bag.mcap")
 _RANGES, _CLOUD = "aerial_track_range/msg/TrackedRangeArray", "sensor_msgs/msg/PointCloud2"
 
 

@@ -77,9 +77,10 @@ def _number(value: float, above: float = -_LARGEST_NUMBER) -> float:
     return float(value)
 
 
-def write_error_models(models: dict[str, ErrorModel], path: Path) -> None:
+def write_error_models(models: dict[str, ErrorModel], path: Path, replace: bool = True) -> None:
     content = {
         kind: asdict(m) | {"weights": dict(zip(FEATURES, m.weights, strict=True))}
         for kind, m in models.items()
     }
-    path.write_text(json.dumps({"format": FORMAT, **content}, indent=2) + "\n", encoding="utf-8")
+    with path.open("w" if replace else "x", encoding="utf-8") as file:
+        file.write(json.dumps({"format": FORMAT, **content}, indent=2) + "\n")

@@ -6,11 +6,11 @@ from collections.abc import Callable
 from contextlib import closing
 from dataclasses import asdict, replace
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
 
-from aerial_track_range.errors import InputError
 from aerial_track_range.images import decoded
 from aerial_track_range.outputs.cells import CsvFile, numbers
 from aerial_track_range.simulation.bag import flight_records, write_bag
@@ -20,6 +20,7 @@ from aerial_track_range.simulation.navigation_errors import SIMULATED_GRADES, Se
 from aerial_track_range.simulation.scenario import Scenario
 from aerial_track_range.simulation.world import World
 
+RECORD = "flight.json"
 _OBJECTS = "frame track_id class x1 y1 x2 y2 range_m east_m north_m up_m speed_mps slope_deg"
 
 
@@ -50,8 +51,21 @@ class Footage:
 
     def write(self, folder: Path, grade: str, draw: int = 0, card: bool = False) -> None:
         """With `card`, it is also saved as a video with subtitles."""
-        require_empty(folder)
         folder.mkdir(parents=True, exist_ok=True)
+        self.write_files(folder, grade, draw, card)
+        about = json.dumps(self.describe(grade, draw), indent=2)
+        (folder / RECORD).write_text(about + "\n", encoding="utf-8")
+
+    def describe(self, grade: str, draw: int) -> dict[str, Any]:
+        return {
+            "scenario": asdict(self.world.scenario),
+            "navigation": grade,
+            "draw": draw,
+            "clock_offset_s": self.sensed(grade, draw).clock_offset_s,
+        }
+
+    def write_files(self, folder: Path, grade: str, draw: int, card: bool) -> None:
+        """Those of `flight_files`."""
         sensed = self.sensed(grade, draw)
         write_bag(
             folder / "bag",
@@ -63,13 +77,6 @@ class Footage:
                 folder / "flight.mp4", (decoded(shot.image) for shot in self.shots), scenario
             )
             (folder / "flight.srt").write_text(subtitles(sensed, scenario), encoding="utf-8")
-        about = {
-            "scenario": asdict(self.world.scenario),
-            "navigation": grade,
-            "draw": draw,
-            "clock_offset_s": sensed.clock_offset_s,
-        }
-        (folder / "flight.json").write_text(json.dumps(about, indent=2) + "\n", encoding="utf-8")
         self.write_tables(folder)
 
     def write_tables(self, folder: Path) -> None:
@@ -109,6 +116,7 @@ class Footage:
                 camera.add([shot.number], numbers(height_m, 3), numbers(scale, 6))
 
 
-def require_empty(folder: Path) -> None:
-    if folder.exists() and any(folder.iterdir()):
-        raise InputError(f"{folder} is not empty. Choose another --out.")
+def flight_files(card: bool) -> list[str]:
+    """What a flight's folder holds beside its record."""
+    tables = ["detections.csv", "true_points.csv", "true_objects.csv", "true_camera.csv"]
+    return ["bag/metadata.yaml", "bag/bag.mcap", *tables, *["flight.mp4", "flight.srt"] * card]
