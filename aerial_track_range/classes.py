@@ -1,6 +1,7 @@
 """The kinds of object that are found, and how large they usually are."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -74,7 +75,7 @@ _OUR_NAMES = {synonym: name for name, synonyms in _SYNONYMS.items() for synonym 
 
 def our_name(label: str) -> str:
     """The class that a label of another data set or model stands for, in lower case."""
-    label = label.strip().lower()
+    label = unicodedata.normalize("NFC", label).strip().lower()
     return _OUR_NAMES.get(re.sub("[-_]", " ", label), label)
 
 

@@ -203,7 +203,8 @@ for spellings, annotation, shape in zip(SPELLINGS, COCO["annotations"], SHAPES, 
 
 
 @pytest.mark.parametrize(
-    ("form", "name"), [(form, name) for form in FORMATS for name in FORMATS[form][1]]
+    ("form", "name"),
+    [(form, name) for form in FORMATS for name in FORMATS[form][1] if "text" not in form],
 )
 def test_labels(tmp_path, form, name):
     write_set(root := tmp_path / "a" / "b" / "c", *FORMATS[form])

@@ -45,6 +45,7 @@ FORMATS = {
     ),
     "yolo side by side": (".", {"a.txt": YOLO, "classes.txt": "person\ncar\n"}),
     "coco": ("train2017", {"annotations/instances_train2017.json": json.dumps(COCO)}),
+    "coco with text": (".", {"a.json": json.dumps(COCO).replace('crowd": 0', 'crowd": "0"')}),
     "coco beside": ("train", {"train/_annotations.coco.json": json.dumps(COCO)}),
     "visdrone": ("images", {"annotations/a.txt": "20,10,40,20,1,4,0,0,\n100,50,10,30,1,2,0,1\n"}),
 }

@@ -61,6 +61,12 @@ def test_a_cell_may_span_lines_and_a_log_may_be_cut_inside_one(tmp_path):
     assert inspect(saved(tmp_path, airdata(line101='"Wind').strip()))["samples"] == 99
 
 
+def test_accents_match_however_they_are_stored(tmp_path):
+    table = saved(tmp_path, BOXES.strip() + ",image\n1,1,1,5,5,0.5,ve\u0301lo,\xe9t\xe9.jpg\n")
+    found = GivenDetections(table, 0.1).at(9, "e\u0301te\u0301.jpg")
+    assert found.classes.tolist() == ["v\xe9lo"]
+
+
 def test_two_columns_of_one_name_are_refused(tmp_path):
     with pytest.raises(InputError, match="two columns named u"):
         GivenPoints(saved(tmp_path, "frame,u,v,U\n1,2,3,4\n"))

@@ -18,7 +18,7 @@ def read(path: Path, content: dict[str, Any]) -> list[LabelledImage]:
     labels: dict[object, list[Label]] = defaultdict(list)
     for each in content["annotations"]:
         x, y, width, height = map(float, each["bbox"])
-        name = "ignore" if each.get("iscrowd") else names[each["category_id"]]
+        name = "ignore" if int(each.get("iscrowd") or 0) else names[each["category_id"]]
         labels[each["image_id"]].append(((x, y, x + width, y + height), name))
     files = {each["id"]: each["file_name"].replace("\\", "/") for each in content["images"]}
     if unlisted := labels.keys() - files.keys():

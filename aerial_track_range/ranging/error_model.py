@@ -57,7 +57,9 @@ def read_error_models(path: Path) -> dict[str, ErrorModel]:
     try:
         content = read_json(path)
         if content["format"] != FORMAT:
-            raise InputError(f"{path} has format {content['format']}; this release reads {FORMAT}.")
+            raise InputError(
+                f"{path} has format {content['format']!r}; this release reads {FORMAT}."
+            )
         return {
             kind: ErrorModel(
                 _number(content[kind]["local_gain"], 0),

@@ -1,5 +1,6 @@
 """The boxes and pixels that a user supplies beside a recording."""
 
+import unicodedata
 from dataclasses import replace
 from pathlib import Path
 from typing import cast
@@ -43,9 +44,9 @@ class GivenDetections:
         self._found = Detections(boxes, scores, classes, wrapped(np.radians(angles), np.pi))
         self._usable = (scores >= min_score) & (box_math.areas(boxes) > 0)
         self._by_number = rows_by_key(table.frames())
-        self._by_name = (
-            rows_by_key(table.text("image")) if any(table.columns.get("image", ())) else None
-        )
+        self._by_name: dict[object, Ints] | None = None
+        if any(table.columns.get("image", ())):
+            self._by_name = {_composed(n): r for n, r in rows_by_key(table.text("image")).items()}
         _require_few(path, self._by_name or self._by_number, "boxes", 2 * MOST_BOXES)
 
     @property
@@ -54,7 +55,11 @@ class GivenDetections:
         return cast(list[int], list(self._by_number))
 
     def at(self, number: int, name: str = "") -> Detections:
-        rows = self._by_name.get(name) if self._by_name and name else self._by_number.get(number)
+        rows = (
+            self._by_name.get(_composed(name))
+            if self._by_name and name
+            else self._by_number.get(number)
+        )
         if rows is None:
             return Detections.none()
         found = self._found[rows[self._usable[rows]]]
@@ -75,6 +80,11 @@ class GivenPoints:
 
     def by_frame(self) -> dict[int, Floats]:
         return {int(self.frames[rows[0]]): self.pixels[rows] for rows in self.rows.values()}
+
+
+def _composed(name: object) -> str:
+    """macOS keeps the accents in a file's name as separate characters, and a keyboard does not."""
+    return unicodedata.normalize("NFC", str(name))
 
 
 def _require_few(path: Path, rows_by_frame: dict[object, Ints], what: str, most: int) -> None:
