@@ -18,8 +18,8 @@ def hang():
         pass
 
 
-def refuse_at_length():
-    raise InputError("x" * 5000)
+def refuse_without_a_word():
+    raise InputError("")
 
 
 @pytest.mark.parametrize(
@@ -28,7 +28,7 @@ def refuse_at_length():
         (hang, "still running"),
         (lambda: bytearray(2**30), "MemoryError"),
         (lambda: [][0], "IndexError"),
-        (refuse_at_length, "xxx"),
+        (refuse_without_a_word, "cut_short"),
     ],
 )
 def test_a_faulty_reader_is_caught(tmp_path, fault, told):
