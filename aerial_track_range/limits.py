@@ -10,7 +10,7 @@ MOST_CELLS = 200_000_000
 LONGEST_LINE = 100_000
 # That of a file's name on common file systems.
 LONGEST_NAME = 255
-# A pixel takes some 30 kB while it is ranged.
+# A pixel takes some 10 kB while it is ranged.
 MOST_POINTS = 20_000
 # Real settings and calibrations nest 5 deep, and Python's recursion ends near 1,000.
 DEEPEST_NESTING = 32

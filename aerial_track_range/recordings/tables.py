@@ -7,6 +7,7 @@ import re
 import reprlib
 from array import array
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -24,8 +25,8 @@ _WORD = re.compile(r"[^\W_]+")
 # Above a Unix time in nanoseconds, and far below where squares of numbers overflow.
 _LARGEST_NUMBER = 1e20
 _DECIMAL_COMMA = re.compile(r"[-+]?\d+,\d+")
-# Enough rows to make the work on a block cheap, and few enough for a wide table to stay small.
-_CELLS_IN_A_BLOCK = 100_000
+# Enough rows to make the work on a block cheap, and few enough to stay in the processor's cache.
+_CELLS_IN_A_BLOCK = 2000
 
 
 class Column:
@@ -70,7 +71,7 @@ class Table:
 
     def numbers(self, *names: str, blanks: bool = False) -> Floats:
         """A column for each name. With `blanks`, an empty cell is NaN."""
-        return np.column_stack([np.fromiter(self._parse(name, blanks), float) for name in names])
+        return np.column_stack([self._numbers(name, blanks) for name in names])
 
     def frames(self) -> Ints:
         frames = self.numbers("frame")[:, 0]
@@ -88,9 +89,17 @@ class Table:
     def _has_commas(self) -> bool:
         return any(map(_DECIMAL_COMMA.fullmatch, itertools.chain(*self.columns.values())))
 
-    def _parse(self, name: str, blanks: bool) -> Iterator[float]:
+    def _numbers(self, name: str, blanks: bool) -> Floats:
+        """A column of plain numbers is converted at once, and any other cell by cell."""
         if name not in self.columns:
             raise InputError(f"{self.path} needs a column {name}.")
+        with suppress(ValueError):
+            values = np.fromiter(map(float, self.columns[name]), float)
+            if not self.decimal_comma and (abs(values) < _LARGEST_NUMBER).all():
+                return values
+        return np.fromiter(self._parse(name, blanks), float)
+
+    def _parse(self, name: str, blanks: bool) -> Iterator[float]:
         for line, cell in zip(self.lines, self.columns[name], strict=True):
             try:
                 value = float(cell.replace(",", ".") if self.decimal_comma else cell)
@@ -161,7 +170,7 @@ def _rows(
             following = first_line + reader.line_num
             if following > line + 1 and any(cell.count(delimiter) >= width - 1 for cell in row):
                 raise InputError(f"{path}, line {line}: {unclosed}.")
-            if "".join(row[width:]).strip():
+            if len(row) > width and "".join(row[width:]).strip():
                 raise InputError(
                     f"{path}, line {line}: there are more cells than the header names."
                 )
