@@ -70,7 +70,7 @@ def test_a_bag_gives_everything_up_to_the_cut(tmp_path, kind, caplog):
 def encode(path, codec="h264", options=None, **coder):
     with av.open(str(path), "w", options=options or {}) as out:
         stream = out.add_stream(codec, 10, {"preset": "ultrafast", "g": "10", **coder})
-        stream.width, stream.height = 640, 360
+        stream.codec_context.width, stream.codec_context.height = 640, 360
         sound = out.add_stream("aac", 8000)
         for index, shot in enumerate(footage().shots[:40]):
             out.mux(stream.encode(av.VideoFrame.from_ndarray(decoded(shot.image), format="bgr24")))

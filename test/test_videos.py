@@ -16,6 +16,8 @@ from flights import column, footage
 from aerial_track_range import InputError, inspect
 from aerial_track_range.evaluation.scores import pooled, scores
 from aerial_track_range.images import decoded
+from aerial_track_range.outputs.video import VideoWriter
+from aerial_track_range.recordings.recording import open_recording
 from aerial_track_range.recordings.video import Video
 from aerial_track_range.settings import Settings
 from aerial_track_range.simulation.bag import ORIGIN
@@ -55,7 +57,7 @@ def test_a_result_uses_no_later_frame(video, tmp_path):
     film = footage(field_of_view_deg=82.0)
     with av.open(str(video)) as whole, av.open(str(tmp_path / video.name), "w") as part:
         stream = part.add_stream("h264", 10, {"crf": "0", "preset": "ultrafast"})
-        stream.width, stream.height = 640, 360
+        stream.codec_context.width, stream.codec_context.height = 640, 360
         for picture, _ in zip(whole.decode(video=0), range(35), strict=False):
             part.mux(stream.encode(picture))
         part.mux(stream.encode(None))
@@ -147,7 +149,8 @@ def test_ten_bit_hevc_and_a_turned_picture_come_out_upright(tmp_path):
     image = decoded(footage().shots[0].image)
     with av.open(str(path := tmp_path / "DJI_0002.MOV"), "w") as out:
         stream = out.add_stream("hevc", 30, {"preset": "ultrafast", "x265-params": "log-level=0"})
-        stream.width, stream.height, stream.pix_fmt = 360, 640, "yuv420p10le"
+        coding = stream.codec_context
+        coding.width, coding.height, coding.pix_fmt = 360, 640, "yuv420p10le"
         stream.set_display_rotation(-90)
         for _ in range(3):
             out.mux(
@@ -191,3 +194,13 @@ def test_a_video_without_telemetry_says_what_to_give(video, tmp_path, command):
     told = json.loads(command("inspect", video, "--json").stdout)
     assert (told["kind"], told["samples"], told["width"]) == ("video", 70, 640)
     assert "--fov" in told["missing"] and not any(isinstance(v, dict | list) for v in told.values())
+
+
+@pytest.mark.filterwarnings("error::DeprecationWarning")
+def test_videos_are_written_and_read_without_deprecated_calls(tmp_path):
+    video = card(tmp_path, footage(seconds=1.0))
+    writer = VideoWriter(tmp_path, 10.0)
+    for frame in open_recording(video, Settings()).frames():
+        writer.add(frame.image, frame.stamp_ns / 1e9, photo=False)
+    writer.close()
+    assert open_recording(tmp_path / "annotated.mp4", Settings()).count == 10

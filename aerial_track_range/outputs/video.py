@@ -37,15 +37,15 @@ class VideoWriter:
         self._last_s: float | None = None
 
     def add(self, image: Image, time_s: float, photo: bool) -> None:
-        stream = self._stream
+        stream, coding = self._stream, self._stream.codec_context
         if self._last_s is None:
-            stream.height, stream.width = (max(2, length // 2 * 2) for length in image.shape[:2])
+            coding.height, coding.width = (max(2, length // 2 * 2) for length in image.shape[:2])
         else:
             step_s = time_s - self._last_s
             self._shown_s += max(step_s, 0.002) if 0 < step_s <= 1 and not photo else 1 / self._fps
         self._last_s = time_s
-        if image.shape[:2] != (stream.height, stream.width):
-            image = np.asarray(cv2.resize(image, (stream.width, stream.height)), np.uint8)
+        if image.shape[:2] != (coding.height, coding.width):
+            image = np.asarray(cv2.resize(image, (coding.width, coding.height)), np.uint8)
         planes = cv2.cvtColor(image, cv2.COLOR_BGR2YUV_I420)
         picture = av.VideoFrame.from_ndarray(np.asarray(planes, np.uint8), format="yuv420p")
         picture.pts, picture.time_base = round(self._shown_s / _TICK), _TICK

@@ -29,19 +29,6 @@ class Recording(Protocol):
     def frames(self) -> Iterator[Frame]: ...
 
 
-class _CountedPhotos(PhotoFolder):
-    def __init__(self, folder: Path, settings: Settings) -> None:
-        self.skipped: Counter[str] = Counter()
-        super().__init__(folder, settings)
-
-    def frames(self) -> Iterator[Frame]:
-        unread = self.count
-        for frame in super().frames():
-            unread -= 1
-            yield frame
-        self.skipped |= Counter(frames=unread)
-
-
 def open_recording(
     path: Path,
     settings: Settings,
@@ -59,4 +46,4 @@ def open_recording(
         return Video(path, settings, telemetry, time_offset_s, images_only)
     if telemetry or time_offset_s is not None:
         raise InputError(f"--telemetry and --time-offset are for a video, which {path} is not.")
-    return Bag(path, settings, topics or {}) if is_bag(path) else _CountedPhotos(path, settings)
+    return Bag(path, settings, topics or {}) if is_bag(path) else PhotoFolder(path, settings)

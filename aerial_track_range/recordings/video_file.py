@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from itertools import chain, islice
 from pathlib import Path
+from typing import Any
 
 import av
 import cv2
@@ -16,11 +17,15 @@ import numpy as np
 
 from aerial_track_range.arrays import Floats, Image
 from aerial_track_range.errors import InputError
-from aerial_track_range.images import grey, require_size, shrunk
+from aerial_track_range.images import MOST_PIXELS, grey, require_size, shrunk
+from aerial_track_range.mp4 import boxes
 from aerial_track_range.recordings.cut_videos import CutVideo, lacks_index
+from aerial_track_range.recordings.video_losses import Losses
 
 SUFFIXES = (".mp4", ".mov", ".mkv", ".avi", ".m4v", ".ts", ".mts", ".webm")
 _SMALL_PIXELS = 1280 * 720
+# Encoders round a side to an even number of pixels, or to 16.
+_SAME_ASPECT = 0.01
 
 _log = logging.getLogger(__name__)
 
@@ -59,30 +64,34 @@ class VideoPicture:
 
 class VideoFile:
     """`size` is that of the upright picture. `count` and `length_s` are 0 where unknown, and
-    `created_s` is the Unix time that the camera wrote."""
+    `created_s` is the Unix time that the camera wrote. `skipped` is as a recording's."""
 
     def __init__(self, path: Path) -> None:
         self.path, self.cut = path, CutVideo(path) if lacks_index(path) else None
         self.count, self.length_s, self.created_s = 0, 0.0, None
         self.skipped: Counter[str] = Counter()
+        self._lost = 0
         try:
             if self.cut:
                 self.fps = self.cut.fps
             else:
                 with av.open(str(path.absolute())) as container:
                     stream = container.streams.video[0]
-                    require_size((stream.width, stream.height), path)
+                    if (coding := stream.codec_context) is None:
+                        raise ValueError("unknown coding")
+                    require_size((coding.width, coding.height), path)
                     self.count, self.fps = stream.frames, float(stream.average_rate or 30)
                     self.length_s = (container.duration or 0) / av.time_base
                     with suppress(KeyError, ValueError):
                         date = container.metadata["creation_time"].replace("Z", "+00:00")
                         self.created_s = datetime.fromisoformat(date).timestamp()
             (first,) = islice(self._decoded(threads=1), 1)
+            self._quarter_turns = round(first.rotation / 90) % 4
         except (av.FFmpegError, IndexError, ValueError) as error:
             raise InputError(
                 f"{path} is not a bag, a folder of photos or a video that can be read."
             ) from error
-        self._quarter_turns, self.encoding = round(first.rotation / 90) % 4, first.format.name
+        self.encoding = first.format.name
         self.size = VideoPicture(first, self._quarter_turns).size
 
     def pictures(self, all_of_them: bool = True) -> Iterator[tuple[float, VideoPicture | None]]:
@@ -108,47 +117,84 @@ class VideoFile:
     ) -> Iterator[av.VideoFrame]:
         """With `passed_s`, the decoder skips what it can, and that heap gets each packet's time."""
         if self.cut:
-            yield from self.cut.pictures()
+            yield from self._whole(self.cut.pictures())
+            self._lose(1, "")  # nothing says how many frames were still to come
             return
         with av.open(str(self.path.absolute())) as container:
-            stream = container.streams.video[0]
-            decoder = stream.codec_context
-            decoder.thread_type, decoder.thread_count = "AUTO", threads
+            losses = Losses(container, self.fps)
             # AVI has no times by which to tell the frames that were skipped.
-            skipping = passed_s is not None and container.format.name.startswith(
-                ("mov", "matroska")
-            )
-            decoder.skip_frame = "NONREF" if skipping else "DEFAULT"
-            packets = (each for each in self._packets(container) if each.size)
-            for packet in chain(packets, [None]):
-                if (
-                    skipping
-                    and passed_s is not None
-                    and packet
-                    and packet.pts is not None
-                    and not packet.is_discard
-                ):
-                    heapq.heappush(passed_s, float(packet.pts * (stream.time_base or 0)))
-                try:
-                    for picture in decoder.decode(packet):
-                        picture.time_base = stream.time_base
-                        yield picture
-                except av.FFmpegError as error:
-                    self._damaged(error.strerror)
+            skipping = container.format.name.startswith(("mov", "matroska"))
+            passed_s = passed_s if skipping else None
+            yield from self._whole(self._pictures(container, losses, threads, passed_s))
+            lost = losses.total(all_decoded=passed_s is None)
+        if lost or self._ends_early():
+            self._lose(max(lost, 1), "frames are missing")
 
-    def _packets(
-        self, container: av.container.InputContainer
-    ) -> Iterator["av.Packet[av.VideoStream]"]:
-        try:
-            for packet in container.demux(video=0):
-                if packet.is_corrupt:
-                    self._damaged("a frame is not whole")
-                else:
-                    yield packet
-        except av.FFmpegError as error:
-            self._damaged(error.strerror)
+    def _pictures(
+        self,
+        container: av.container.InputContainer,
+        losses: Losses,
+        threads: int,
+        passed_s: list[float] | None,
+    ) -> Iterator[av.VideoFrame]:
+        stream = container.streams.video[0]
+        decoder = stream.codec_context
+        decoder.thread_type, decoder.thread_count = "AUTO", threads
+        decoder.options = {"max_pixels": str(MOST_PIXELS)}
+        decoder.skip_frame = "DEFAULT" if passed_s is None else "NONREF"
+        for packet in chain(_packets(container, losses), [None]):
+            if passed_s is not None and packet and packet.pts is not None and not packet.is_discard:
+                heapq.heappush(passed_s, float(packet.pts * (stream.time_base or 0)))
+            try:
+                for picture in decoder.decode(packet):
+                    losses.picture(picture)
+                    picture.time_base = stream.time_base
+                    yield picture
+            except av.FFmpegError:
+                losses.error()
 
-    def _damaged(self, cause: str | None) -> None:
-        if not self.skipped:
-            _log.warning("%s is damaged, so some of it is left out: %s", self.path, cause)
-        self.skipped["frames"] += 1
+    def _whole(self, pictures: Iterator[av.VideoFrame]) -> Iterator[av.VideoFrame]:
+        """Without those that the decoder has patched up, or that do not fit the first one's lens.
+
+        One that is merely of another resolution is scaled to the first one's.
+        """
+        self._lost, size = 0, None
+        for picture in pictures:
+            width, height = size = size or (picture.width, picture.height)
+            if picture.is_corrupt:
+                self._lose(1, "a frame is not whole")
+            elif (picture.width, picture.height) == size:
+                yield picture
+            elif abs(picture.width * height / (picture.height * width) - 1) < _SAME_ASPECT:
+                yield picture.reformat(width, height)
+            else:
+                self._lose(1, "a frame has another shape than the first")
+
+    def _ends_early(self) -> bool:
+        """An MP4 in fragments states no length, but its last box shows a cut."""
+        return any(box.name in (b"moof", b"mdat") and not box.whole for box in boxes(self.path))
+
+    def _lose(self, count: int, cause: str) -> None:
+        if cause and not self.skipped["frames"]:
+            _log.warning("%s is damaged, so some of it is left out: %s.", self.path, cause)
+        self._lost += count
+        # The file may be read more than once.
+        self.skipped["frames"] = max(self.skipped["frames"], self._lost)
+
+
+def _packets(
+    container: av.container.InputContainer, losses: Losses
+) -> Iterator["av.Packet[av.VideoStream]"]:
+    index = container.streams.video[0].index
+    try:
+        packet: Any
+        for packet in container.demux():
+            if not packet.size:
+                continue
+            losses.packet(packet)
+            if packet.stream.index == index and packet.is_corrupt:
+                losses.error()
+            elif packet.stream.index == index:
+                yield packet
+    except av.FFmpegError:
+        losses.error()

@@ -17,15 +17,11 @@ def write_video(path: Path, images: Iterable[Image], scenario: Scenario) -> None
     with av.open(str(path.absolute()), "w") as container:
         rate = Fraction(scenario.fps).limit_denominator(1001)
         stream = container.add_stream("h264", rate, {"preset": "veryfast", "crf": "20"})
-        stream.width, stream.height = scenario.width // 2 * 2, scenario.height // 2 * 2
+        width, height = scenario.width // 2 * 2, scenario.height // 2 * 2
+        stream.codec_context.width, stream.codec_context.height = width, height
         for image in images:
-            container.mux(
-                stream.encode(
-                    av.VideoFrame.from_ndarray(
-                        image[: stream.height, : stream.width], format="bgr24"
-                    )
-                )
-            )
+            picture = av.VideoFrame.from_ndarray(image[:height, :width], format="bgr24")
+            container.mux(stream.encode(picture))
         container.mux(stream.encode(None))
 
 
