@@ -41,11 +41,13 @@ class BodyAttitude:
 @dataclass(frozen=True)
 class GimbalAttitude:
     """The camera's forward, left, up axes against the body, or else against the horizon and
-    either north or the body's heading."""
+    either north or the body's heading. `stamp_sigma_s` is above 0 where the stamp is only the time
+    of arrival."""
 
     stamp_ns: int
     quaternion_xyzw: Floats
     against: Literal["north", "heading", "body"]
+    stamp_sigma_s: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -87,11 +89,13 @@ Reading = BodyPose | BodyPosition | BodyAttitude | GimbalAttitude | Fix | Echo
 
 @dataclass(frozen=True)
 class Mount:
-    """Where the camera sits on the body. A `stabilised` one follows only its heading."""
+    """Where the camera sits on the body. A `stabilised` one follows only its heading. Of a
+    `gimballed` one, only the offset counts."""
 
     body_from_camera: Floats
     offset_m: Floats
     stabilised: bool = False
+    gimballed: bool = False
 
 
 @dataclass(frozen=True)

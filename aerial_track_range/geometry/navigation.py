@@ -21,6 +21,7 @@ from aerial_track_range.frame import (
 )
 from aerial_track_range.geometry import rotations
 from aerial_track_range.geometry.geodesy import Anchor
+from aerial_track_range.geometry.gimbal_samples import GimbalSamples
 from aerial_track_range.geometry.grades import GRADES, Grade
 from aerial_track_range.geometry.series import Dynamics, Series, Smoothed
 
@@ -31,6 +32,8 @@ _FACING_NORTH = rotations.exp(np.pi / 2 * rotations.UP)
 _RATE_STEP_S = 0.01
 _FIXES_AVERAGED = 50
 _ECHO_AGE_NS = NS // 4
+# The images bridge a lost sample of a gimbal at 1 Hz, but not a gimbal that has stopped.
+_GIMBAL_AGE_NS = 3 * NS
 
 
 @dataclass(frozen=True)
@@ -58,6 +61,15 @@ class CameraPoses(Rows):
         )
 
 
+@dataclass(frozen=True)
+class GimbalSample:
+    """One sample as it came, in the world's axes."""
+
+    stamp_ns: int
+    world_from_camera: Floats
+    stamp_sigma_s: float
+
+
 class Navigation:
     """Answers use no reading stamped more than 0.25 s after the current frame."""
 
@@ -67,7 +79,7 @@ class Navigation:
         self._positions, self._heights = Series(2, _TRAVEL), Series(1, _CLIMB)
         # Quaternions are stored doubled, so that small differences are in radians.
         self._attitudes, self._gimbal = Series(4, _TURNING), Series(4, _TURNING)
-        self._gimbal_against = "heading"
+        self._gimbal_against, self._samples = "heading", GimbalSamples()
         self._mount: Mount | None = None
         self._fixes: deque[Fix] = deque(maxlen=64)
         self._echoes: deque[Echo] = deque(maxlen=128)
@@ -92,7 +104,8 @@ class Navigation:
             elif isinstance(reading, GimbalAttitude):
                 if reading.against != self._gimbal_against:  # it has switched its mode
                     self._gimbal, self._gimbal_against = Series(4, _TURNING), reading.against
-                _add_turn(self._gimbal, reading.stamp_ns, reading.quaternion_xyzw)
+                if _add_turn(self._gimbal, reading.stamp_ns, reading.quaternion_xyzw):
+                    self._samples.add(reading)
             elif isinstance(reading, Echo):
                 self._echoes.append(reading)
             elif reading.plausible:
@@ -124,15 +137,32 @@ class Navigation:
 
     @property
     def unmounted(self) -> Flag:
-        mounted = self._mount is not None or self._gimbal.last is not None or self.position_only
+        mounted = self._mount is not None or bool(self._samples) or self.position_only
         return NONE if mounted else Flag.NO_MOUNT
 
     @property
     def heard(self) -> bool:
         return self._positions.last is not None
 
+    @property
+    def slow_gimbal(self) -> bool:
+        """Whether the attitude between the gimbal's samples has to come from the images."""
+        now_ns = self._until_ns - LOOKAHEAD_NS
+        return not self.position_only and self._samples.sparse(now_ns, self._until_ns)
+
+    def gimbal_sample(self, stamp_ns: int) -> GimbalSample:
+        """The last one up to this stamp, or else the first. It needs a pose and a `slow_gimbal`."""
+        sample = self._samples.latest(stamp_ns, self._until_ns)
+        assert sample
+        attitude = self._attitudes.at(np.array([sample.stamp_ns]), self._until_ns)
+        assert attitude
+        body, turn = map(rotations.from_quaternion, (attitude.value, sample.quaternion_xyzw))
+        camera = _on_gimbal(body, turn[None], sample.against)[0]
+        return GimbalSample(sample.stamp_ns, camera, sample.stamp_sigma_s)
+
     def camera_poses(self, stamps_ns: Ints) -> CameraPoses | None:
-        """With `position_only`, the attitudes mean nothing and their sigma is infinite."""
+        """With `position_only` the attitudes mean nothing, and with a `slow_gimbal` they are the
+        last sample's. Their sigma is then infinite."""
         if (place := self._place(stamps_ns)) is None or self.unmounted:
             return None
         grade = self.grade
@@ -158,13 +188,15 @@ class Navigation:
             return None
         body = _now_and_soon(attitude)
         known, turning = place.known & attitude.known, attitude
-        gimbal = self._gimbal.at(stamps_ns, self._until_ns)
-        if gimbal is not None:
-            base = body if self._gimbal_against == "body" else _level(body)
-            base = _FACING_NORTH if self._gimbal_against == "north" else base
-            camera = base @ _now_and_soon(gimbal) @ rotations.BODY_FROM_OPTICAL
+        if self.slow_gimbal:
+            sample = self.gimbal_sample(int(stamps_ns.max()))
+            camera = np.tile(sample.world_from_camera, (2 * count, 1, 1))
+            known &= stamps_ns - sample.stamp_ns < _GIMBAL_AGE_NS
+            turning = replace(attitude, drift=np.full(count, np.inf))
+        elif (gimbal := self._gimbal.at(stamps_ns, self._until_ns)) is not None:
+            camera = _on_gimbal(body, _now_and_soon(gimbal), self._gimbal_against)
             known, turning = known & gimbal.known, gimbal
-        elif self._mount is not None:
+        elif self._mount is not None and not self._mount.gimballed:
             base = _level(body) if self._mount.stabilised else body
             camera = base @ self._mount.body_from_camera
         else:
@@ -231,6 +263,12 @@ class Navigation:
         self.anchor, self._anchored = Anchor(geodetic, position_m, fix.datum), (epoch, count)
 
 
+def _on_gimbal(world_from_body: Floats, turn: Floats, against: str) -> Floats:
+    """The `world_from_camera` for a gimbal's turn against north, the heading or the body."""
+    base = world_from_body if against == "body" else _level(world_from_body)
+    return (_FACING_NORTH if against == "north" else base) @ turn @ rotations.BODY_FROM_OPTICAL
+
+
 def _level(world_from_body: Floats) -> Floats:
     """With the body's heading, and no roll or pitch."""
     yaw = np.arctan2(world_from_body[:, 1, 0], world_from_body[:, 0, 0])
@@ -239,11 +277,10 @@ def _level(world_from_body: Floats) -> Floats:
 
 def _add_turn(series: Series, stamp_ns: int, quaternion: Floats) -> bool:
     """False for what is no rotation, such as the zeros that an autopilot sends at start."""
-    length = float(np.linalg.norm(quaternion))
-    if not 0.5 < length < 2:
+    if not rotations.is_rotation(quaternion):
         return False
     flipped = series.last is not None and series.last @ quaternion < 0
-    series.add(stamp_ns, quaternion * (-2 if flipped else 2) / length)
+    series.add(stamp_ns, quaternion * (-2 if flipped else 2) / float(np.linalg.norm(quaternion)))
     return True
 
 

@@ -6,7 +6,7 @@ The world is east, north, up; a body is forward, left, up; a camera is right, do
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from aerial_track_range.arrays import Floats, wrapped
+from aerial_track_range.arrays import Bools, Floats, wrapped
 
 UP = np.array([0.0, 0.0, 1.0])
 BODY_FROM_OPTICAL = np.array([[0.0, 0.0, 1.0], [-1.0, 0.0, 0.0], [0.0, -1.0, 0.0]])
@@ -28,6 +28,13 @@ def from_quaternion(xyzw: Floats) -> Floats:
 
 def to_quaternion(matrices: Floats) -> Floats:
     return Rotation.from_matrix(matrices).as_quat()
+
+
+def is_rotation(quaternions: Floats) -> Bools:
+    """False for NaN, for the zeros that an autopilot sends at start, and for damaged values."""
+    bounded = np.where(np.abs(quaternions) < 2, quaternions, 2)
+    length = np.linalg.norm(bounded, axis=-1)
+    return (length > 0.5) & (length < 2)
 
 
 def cross_matrix(vectors: Floats) -> Floats:
@@ -65,8 +72,7 @@ def world_from_camera(down_deg: float, heading_deg: float, roll_deg: float = 0.0
 def aircraft_angles(wxyz: Floats) -> Floats:
     """Degrees of heading, pitch and roll, of an autopilot's quaternions from forward, right, down
     to north, east, down. NaN for what is no rotation."""
-    length = np.linalg.norm(wxyz, axis=1, keepdims=True)
-    w, x, y, z = (wxyz / np.where(length > 0.5, length, np.nan)).T
+    w, x, y, z = np.where(is_rotation(wxyz)[:, None], wxyz, np.nan).T
     # Sums and differences of half angles stay defined for a gimbal that looks straight down.
     plus, minus = np.arctan2(z + x, w - y), np.arctan2(z - x, w + y)
     pitch = 2 * np.arctan2(np.hypot(w + y, z - x), np.hypot(w - y, z + x)) - np.pi / 2

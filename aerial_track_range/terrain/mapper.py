@@ -38,6 +38,8 @@ class TerrainMapper:
     def update(self, stamp_ns: int, features: Features, sensors: Sensors) -> TerrainState:
         if stamp_ns < self._last_ns and self._odometry:
             self.reset()  # time has started again, which navigation notices by itself
+        if sensors.position_only != self.navigation.position_only and self._odometry:
+            self.reset()  # the map rests on attitudes that are no longer believed
         self._last_ns = stamp_ns
         navigation, camera = self.navigation, sensors.camera
         navigation.advance(stamp_ns, sensors)
@@ -60,6 +62,9 @@ class TerrainMapper:
         untimely_m = clock_sigma_s * float(np.linalg.norm(told.velocity_mps))
         wander_m = math.hypot(untimely_m, told.position_sigma_m[0], grade.position_bias_m)
         view = replace(view, position_sigma_m=wander_m) if sensors.grade else view
+        if pointing := odometry.pointing_sigma:
+            tilt, yaw = (math.hypot(each, pointing) for each in (view.tilt_sigma, view.yaw_sigma))
+            view = replace(view, tilt_sigma=tilt, yaw_sigma=yaw)
         if navigation.position_only:
             if not odometry.carried.known:
                 flags = odometry.flags | Flag.NO_ATTITUDE
@@ -92,5 +97,5 @@ class TerrainMapper:
             navigation.echo(stamp_ns - self._late_ns),
             odometry.keyframes,
             velocity_mps=told.velocity_mps[0],
-            turn_rate=told.turn_rate[0],
+            turn_rate=odometry.turn_rate,
         )

@@ -11,12 +11,13 @@ from aerial_track_range.geometry.camera import Camera
 from aerial_track_range.geometry.navigation import CameraPoses, Navigation
 from aerial_track_range.terrain import report
 from aerial_track_range.terrain.adjustment import Solution
-from aerial_track_range.terrain.calibration import FOCAL, YAW, corrected_attitude
+from aerial_track_range.terrain.calibration import CLOCK, FOCAL, YAW, corrected_attitude
 from aerial_track_range.terrain.landmark_map import LandmarkMap
 from aerial_track_range.terrain.locate import Location, Reference, locate
 from aerial_track_range.terrain.prior import drift_variance
 from aerial_track_range.terrain.reprojection import View
 from aerial_track_range.terrain.seen_attitude import CarriedAttitude
+from aerial_track_range.terrain.slow_gimbal import LOOSE_SIGMA, SlowGimbal
 from aerial_track_range.terrain.solver import WindowSolver
 from aerial_track_range.terrain.state import Landmarks, Poses
 from aerial_track_range.terrain.window import SIZE, Window, shared
@@ -26,6 +27,8 @@ Pose = tuple[Floats, Floats]
 _KEYFRAME_PARALLAX = 0.04
 _KEYFRAME_SHARED = 0.7
 _KEYFRAME_SOONEST_S, _KEYFRAME_LATEST_S = 0.24, 0.9
+# A gimbal at 1 Hz gives a keyframe with each sample, so none is due between two of them.
+_KEYFRAME_UNSAMPLED_S = 1.3
 _LOST_PX = 2.0
 _ADRIFT_S = 20.0
 # Whatever lost the features, such as another lens, may also have made the map wrong.
@@ -38,7 +41,7 @@ class VisualOdometry:
     def __init__(self, navigation: Navigation, camera: Camera) -> None:
         self._navigation, self._solver = navigation, WindowSolver(navigation, camera)
         self.calibration, self.map = self._solver.calibration, LandmarkMap()
-        self.restarts = 0
+        self.restarts, self.turn_rate = 0, np.zeros(3)
         self.scale_sigma = np.inf
         self._window: Window | None = None
         self._reference: Reference | None = None
@@ -47,12 +50,19 @@ class VisualOdometry:
         self._epoch: int | None = None
         self._depth_m = self._mapped_sigma = np.inf
         self._mapped_ns, self._attitude_sigma = 0, np.full(3, np.inf)
-        self.carried = CarriedAttitude()
+        self.carried, self._gimbal = CarriedAttitude(), SlowGimbal(navigation)
 
     @property
     def flags(self) -> Flag:
         unscaled = Flag.SHORT_BASELINE if self.scale_sigma > _ADRIFT_SIGMA else NONE
         return self._solver.doubts.flags | unscaled
+
+    @property
+    def pointing_sigma(self) -> float:
+        """What a slow gimbal adds to the error of the last frame's attitude, in radians."""
+        if not self._navigation.slow_gimbal:
+            return 0.0
+        return float(self._attitude_sigma[:2].max()) if self._reference else self._gimbal.sigma
 
     @property
     def keyframes(self) -> Poses | None:
@@ -70,12 +80,18 @@ class VisualOdometry:
         self._epoch = max(int(told.epoch[0]), self._epoch or 0)
         if urgent:
             self._solver.free_heading()
+        corrected = replace(view, rays=self.calibration.lens.corrected(view.rays))
         if self._navigation.position_only:
-            corrected = replace(view, rays=self.calibration.lens.corrected(view.rays))
             self.carried.turn(corrected, told, self._depth_m, look)
+        elif self._navigation.slow_gimbal:
+            clock_s = float(np.sqrt(self.calibration.covariance[CLOCK, CLOCK]))
+            told = self._gimbal.point(corrected, told, self._depth_m, clock_s)
+        else:
+            self._gimbal.remember(corrected)
+        self.turn_rate = told.turn_rate[0]
         pose = self._told_pose(told)
         if self._window and self._reference:
-            found, surprising = self._locate(self._window, self._reference, view, told)
+            found, surprising = self._locate(self._window, self._reference, corrected, told)
             if found is None or found.error_px > _LOST_PX:
                 self._window = self._reference = None
             else:
@@ -109,7 +125,6 @@ class VisualOdometry:
         self, window: Window, reference: Reference, view: View, told: CameraPoses
     ) -> tuple[Location | None, bool]:
         """Also says whether the result is too far from navigation to go unchecked."""
-        view = replace(view, rays=self.calibration.lens.corrected(view.rays))
         then, last = window.told[-1:], self._last
         if told.epoch[0] != then.epoch[0] and last:  # navigation stepped, so it is no guide
             ahead_s = min((view.stamp_ns - last.stamp_ns[0]) / NS, 1)
@@ -117,6 +132,8 @@ class VisualOdometry:
             return locate(reference, view, (ahead_m, last.world_from_camera[0]), 10.0), True
         travel_m = told.position_m[0] - then.position_m[0]
         guess = reference.position_m + travel_m, self._told_pose(told)[1]
+        if self._navigation.slow_gimbal and last:
+            guess = guess[0], last.world_from_camera[0] @ self._gimbal.turn
         elapsed_s = np.array((view.stamp_ns - reference.view.stamp_ns) / NS)
         variance = drift_variance(self._navigation.grade, elapsed_s)
         variance += travel_m @ travel_m * self.scale_sigma**2
@@ -136,7 +153,13 @@ class VisualOdometry:
 
     def _is_keyframe(self, window: Window, view: View, position_m: Floats) -> bool:
         elapsed_s = (view.stamp_ns - window.views[-1].stamp_ns) / NS
-        if elapsed_s > _KEYFRAME_LATEST_S or shared(window.views[-1], view) < _KEYFRAME_SHARED:
+        fading = shared(window.views[-1], view) < _KEYFRAME_SHARED
+        if self._navigation.slow_gimbal:
+            if not self._gimbal.fresh:  # only a map can place a frame between samples
+                return self._reference is not None and (fading or elapsed_s > _KEYFRAME_UNSAMPLED_S)
+            if self._gimbal.waited_s > _KEYFRAME_SOONEST_S:
+                return True
+        if elapsed_s > _KEYFRAME_LATEST_S or fading:
             return True
         parallax = np.linalg.norm(position_m - window.poses.position_m[-1]) / self._depth_m
         young = self._reference is None or len(window) < 8
@@ -145,6 +168,9 @@ class VisualOdometry:
     def _refine(self, window: Window) -> Pose | None:
         """The newest keyframe's pose, or None where the window gives no usable scale."""
         solver, cold = self._solver, self._reference is None
+        if cold and self._navigation.slow_gimbal:
+            for index in np.flatnonzero(window.told.attitude_sigma[:-1] >= LOOSE_SIGMA)[::-1]:
+                window.remove(int(index))  # too rough an attitude to start from
         solution = solver.solve(window, cold)
         scaled = solution is not None and solution.scale_sigma < report.WORST_SCALE_SIGMA
         if solution is not None and not report.agrees(solution):

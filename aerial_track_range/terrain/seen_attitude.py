@@ -35,7 +35,7 @@ def first_guesses(views: list[View], told: CameraPoses) -> list[Floats]:
     """Each view's `world_from_camera`: if the ground is a plane, and if it is anything else."""
     travel_m = told.position_m[-1] - told.position_m[0]
     least_m = max(_LEAST_TRAVEL_M, 2 * told.position_sigma_m[[0, -1]].sum())
-    pairs = [_matched(views[0], view) for view in views[1:]]
+    pairs = [matched(views[0], view) for view in views[1:]]
     if len(views) < _LEAST_VIEWS or np.hypot(*travel_m[:2]) < least_m:
         return []
     if min(len(a) for a, _ in pairs) < LEAST_GOOD:
@@ -61,7 +61,7 @@ class _Motion(NamedTuple):
     ground: Floats
 
 
-def _matched(a: View, b: View) -> tuple[Floats, Floats]:
+def matched(a: View, b: View) -> tuple[Floats, Floats]:
     _, in_a, in_b = np.intersect1d(a.ids, b.ids, True, True)
     return a.rays[in_a], b.rays[in_b]
 
@@ -108,10 +108,10 @@ def _upright(motion: _Motion, travel_m: Floats) -> tuple[float, Floats]:
 
 def _turn(a: Floats, b: Floats, motion: _Motion, share: float) -> Floats:
     """Of a view that lies this share of the way."""
-    return _aligning(a - share * np.outer((a @ motion.ground).clip(0), motion.travel), b)
+    return aligning(a - share * np.outer((a @ motion.ground).clip(0), motion.travel), b)
 
 
-def _aligning(a: Floats, b: Floats) -> Floats:
+def aligning(a: Floats, b: Floats) -> Floats:
     """The rotation that best takes the rays `b` to `a`."""
     u, _, vt = np.linalg.svd(unit(a).T @ unit(b))
     return u * (1, 1, np.linalg.det(u @ vt)) @ vt
@@ -177,11 +177,11 @@ class CarriedAttitude:
     def turn(self, view: View, told: CameraPoses, depth_m: float, look: Look | None) -> None:
         before, self._view = self._view, view
         if before and self.known:
-            old, new = _matched(before, view)
+            old, new = matched(before, view)
             if len(old) < LEAST_GOOD:
                 self.sigma = np.full(3, np.inf)
             else:
-                turn = _aligning(old, new)
+                turn = aligning(old, new)
                 speed = max(float(np.linalg.norm(told.velocity_mps)) - _STILL_MPS, 0)
                 travel = (
                     speed * (view.stamp_ns - before.stamp_ns) / NS / min(depth_m, _USUAL_DEPTH_M)

@@ -41,6 +41,9 @@ class Window:
         self.told = self.told.moved_to(stamps_ns)
         fresh = navigation.camera_poses(stamps_ns)
         if fresh is not None:
+            unseen = np.isinf(fresh.attitude_sigma)  # then only the positions are news
+            for name in ("world_from_camera", "turn_rate", "attitude_sigma"):
+                getattr(fresh, name)[unseen] = getattr(self.told, name)[unseen]
             better = fresh.known & (fresh.attitude_sigma <= 2 * self.told.attitude_sigma)
             self.told[better] = fresh[better]
 
