@@ -1,16 +1,21 @@
 """The image conversions that the stages share."""
 
+import io
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
+from PIL import Image as pillow
 
 from aerial_track_range.arrays import Floats, Image
 from aerial_track_range.errors import InputError
 
 MOST_PIXELS, LONGEST_SIDE_PX = 150_000_000, 20_000
+_JPEG_END = b"\xff\xd9"
+_UNREADABLE = (OSError, ValueError, cv2.error, pillow.DecompressionBombError)
 
 
 def require_size(size: tuple[int, int], source: object) -> None:
@@ -51,15 +56,16 @@ def as_bgr_bytes(image: NDArray[Any]) -> Image:
     )
 
 
-def wanted_encoding(encoding: str) -> str | None:
-    """What to ask a ROS image library for: None keeps the depth that `as_bgr_bytes` stretches."""
-    return None if encoding in ("mono16", "16UC1", "8UC1", "8UC3") else "bgr8"
-
-
 def decoded(compressed: Any) -> Image:
     """The BGR image in the bytes of a JPEG or PNG."""
-    data = np.frombuffer(compressed, np.uint8)
-    image = cv2.imdecode(data, cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH) if data.size else None
+    data, image = bytes(compressed), None
+    # The header is read first, since a small file can claim any size.
+    with suppress(*_UNREADABLE), pillow.open(io.BytesIO(data)) as header:
+        require_size(header.size, "it")
+        # Some versions of OpenCV fill the rest of a JPEG that is cut short with grey.
+        if header.format != "JPEG" or _JPEG_END in data:
+            flags = cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH
+            image = cv2.imdecode(np.frombuffer(data, np.uint8), flags)
     if image is None:
         raise InputError("its data are not a whole JPEG or PNG")
     return as_bgr_bytes(image)

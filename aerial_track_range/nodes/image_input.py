@@ -3,17 +3,13 @@
 from collections.abc import Callable, Iterator
 from typing import Any
 
-import cv2
-from cv_bridge import CvBridge, CvBridgeError
-from sensor_msgs.msg import CompressedImage, Image
-
 from aerial_track_range.errors import InputError
 from aerial_track_range.frame import Frame
-from aerial_track_range.images import as_bgr_bytes, decoded, wanted_encoding
 from aerial_track_range.nodes.stage import QUEUE, Stage
 from aerial_track_range.nodes.stamp_join import StampJoin, Unanswered
 from aerial_track_range.nodes.subscription import Input
 from aerial_track_range.recordings.fields import stamp_ns
+from aerial_track_range.recordings.image_messages import image_of
 
 _KINDS = ("sensor_msgs/Image", "sensor_msgs/CompressedImage")
 _IMAGES_HELD = 20
@@ -25,21 +21,15 @@ _BEST_EFFORT_ADVICE = (
 
 class ImageInput:
     def __init__(self, node: Stage, on_image: Callable[[Any], None]) -> None:
-        self._node, self._bridge, self._fault = node, CvBridge(), ""
-        # cv_bridge loads its libraries on first use, which would cost the first frames.
-        self.frame(Image(height=1, width=1, encoding="rgb8", step=3, data=bytes(3)))
+        self._node, self._fault = node, ""
         self.input = Input(node, "image", _KINDS, on_image, 2, lossless=True, instead="/compressed")
         node.health.faults.append(self._check)
 
     def frame(self, message: Any) -> Frame | None:
         """None for data that are not an image."""
         try:
-            if isinstance(message, CompressedImage):
-                image = decoded(message.data)
-            else:
-                encoding = wanted_encoding(message.encoding) or "passthrough"
-                image = as_bgr_bytes(self._bridge.imgmsg_to_cv2(message, encoding))
-        except (CvBridgeError, InputError, cv2.error, TypeError, ValueError, RuntimeError) as error:
+            image = image_of(message)
+        except InputError as error:
             self._fault = f"An image cannot be decoded, so it and any like it are skipped: {error}"
             return None
         return Frame(0, stamp_ns(message), image)

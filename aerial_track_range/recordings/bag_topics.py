@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 
 from aerial_track_range.errors import InputError
 from aerial_track_range.recordings.bag_files import BagFile
+from aerial_track_range.recordings.bag_types import GIMBAL
 
 ROLES = {
     "image": ("sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage"),
@@ -12,7 +13,7 @@ ROLES = {
     "imu": ("sensor_msgs/msg/Imu",),
     "fix": ("sensor_msgs/msg/NavSatFix",),
     "range": ("sensor_msgs/msg/Range",),
-    "gimbal": ("mavros_msgs/msg/GimbalDeviceAttitudeStatus",),
+    "gimbal": (GIMBAL,),
 }
 # MAVROS publishes several topics of these types; these are the ones meant.
 _MAVROS = {
@@ -34,7 +35,7 @@ def bag_topics(
         if role in chosen:
             if chosen[role] not in fitting:
                 raise InputError(
-                    f"{option} {chosen[role]} is not such a topic in {path}, which has: "
+                    f"{option} {chosen[role]} is not such a topic in {path}, or is empty. It has: "
                     f"{', '.join(fitting) or 'none'}."
                 )
             fitting = [chosen[role]]

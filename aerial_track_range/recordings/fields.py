@@ -7,6 +7,9 @@ import numpy as np
 from aerial_track_range.arrays import Floats
 from aerial_track_range.frame import NS
 
+# Even a frame at the Earth's centre gives smaller coordinates.
+_FARTHEST_M = 1e8
+
 
 def stamp_ns(message: Any) -> int:
     return int(message.header.stamp.sec) * NS + int(message.header.stamp.nanosec)
@@ -14,6 +17,11 @@ def stamp_ns(message: Any) -> int:
 
 def xyz(vector: Any) -> Floats:
     return np.array([vector.x, vector.y, vector.z])
+
+
+def is_place(position_m: Floats | float) -> bool:
+    """False for NaN, and for what only damage can have written."""
+    return bool((np.abs(position_m) < _FARTHEST_M).all())
 
 
 def xyzw(quaternion: Any) -> Floats:

@@ -11,6 +11,11 @@ from aerial_track_range.geometry.rotations import body_from_camera, world_from_c
 from aerial_track_range.recordings.camera_file import read_camera
 from aerial_track_range.settings import Settings
 
+GIMBAL_OVERRIDDEN = (
+    "The gimbal's attitude is not used, since mount_down_deg says that the camera is fixed. Unset "
+    "it if the camera is on that gimbal."
+)
+
 
 class GivenCamera:
     """A calibration file overrides the recording's own camera, and that a field of view."""
@@ -30,12 +35,17 @@ def zoomed(camera: Camera, factor: float) -> Camera:
 
 
 def given_mount(settings: Settings) -> Mount | None:
+    """A mount in the settings overrides a gimbal and TF, whatever the input."""
     if settings.mount_down_deg is None:
         return None
     turn = body_from_camera(
         settings.mount_down_deg, settings.mount_right_deg, settings.mount_roll_deg
     )
     return Mount(turn, np.array(settings.mount_offset_m), settings.mount_stabilised)
+
+
+def gimbal_mount(settings: Settings) -> Mount:
+    return Mount(np.eye(3), np.array(settings.mount_offset_m), gimballed=True)
 
 
 def given_look(settings: Settings) -> Look | None:

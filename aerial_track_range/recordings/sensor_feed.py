@@ -3,13 +3,12 @@
 Only the messages' field names are used, which rclpy and rosbags share, so ROS is not imported.
 """
 
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from aerial_track_range import mavlink
 from aerial_track_range.arrays import Floats
 from aerial_track_range.errors import InputError
 from aerial_track_range.frame import (
@@ -25,31 +24,41 @@ from aerial_track_range.frame import (
     Sensors,
 )
 from aerial_track_range.geometry.camera import Camera
-from aerial_track_range.geometry.rotations import BODY_FROM_OPTICAL, to_quaternion
+from aerial_track_range.geometry.rotations import BODY_FROM_OPTICAL, UP, is_rotation, to_quaternion
 from aerial_track_range.recordings.camera_file import camera_from
-from aerial_track_range.recordings.fields import stamp_ns, xyz, xyzw
-from aerial_track_range.recordings.rig import GivenCamera, given_mount
+from aerial_track_range.recordings.fields import is_place, stamp_ns, xyz, xyzw
+from aerial_track_range.recordings.gimbal_feed import GimbalFeed
+from aerial_track_range.recordings.rig import (
+    GIMBAL_OVERRIDDEN,
+    GivenCamera,
+    gimbal_mount,
+    given_mount,
+)
 from aerial_track_range.recordings.transforms import Transforms
 from aerial_track_range.settings import Settings
 
 _BODY = "base_link"
-_MOST_READINGS = 20_000
+_MOST_READINGS, _MOST_PROBLEMS = 20_000, 50
 _SAME_ATTITUDE = np.cos(np.radians(1) / 2)
 _IMU_SILENT_NS = NS // 4
+# A beam within 3 degrees of level meets a wall or a tree, and not the ground.
+_LEVEL_BEAM = -0.05
 
 
 class SensorFeed:
     """Collects messages between images. `report` is told of each problem once.
 
-    A calibration that does not fit the images is refused, or if `live` only reported. One thread
-    may feed it while another calls `take`.
+    A calibration that does not fit the first images is refused, or if `live` only reported.
+    `skipped` counts the messages whose values cannot be true. One thread may feed it while another
+    calls `take`.
     """
 
     def __init__(
         self, settings: Settings, report: Callable[[str], object], live: bool = False
     ) -> None:
         self.world_frame, self.odometry_ns = "map", 0
-        self._report, self._live = report, live
+        self.skipped: Counter[str] = Counter()
+        self._report, self._refuses = report, not live
         self._reported: set[str] = set()
         self._readings: deque[Reading] = deque(maxlen=_MOST_READINGS)
         self._transforms, self._image_frame = Transforms(), ""
@@ -60,7 +69,9 @@ class SensorFeed:
         self._given = GivenCamera(settings)
         self._infos: deque[Any] = deque(maxlen=64)
         self._camera: Camera | None = None
-        self._mount = given_mount(settings)
+        self._mount, self._gimbal_mount = given_mount(settings), gimbal_mount(settings)
+        self._gimbal = GimbalFeed(self._tell)
+        self._moving: set[str] = set()
 
     def on_odometry(self, message: Any) -> None:
         """Odometry or PoseStamped.
@@ -71,6 +82,9 @@ class SensorFeed:
         self._body = getattr(message, "child_frame_id", "").lstrip("/") or _BODY
         pose, now_ns = getattr(message.pose, "pose", message.pose), stamp_ns(message)
         attitude = xyzw(pose.orientation)
+        if not (is_place(xyz(pose.position)) and is_rotation(attitude)):
+            self.skipped["odometry messages"] += 1
+            return
         self.imu_in_use = abs(now_ns - self._imu_ns) < _IMU_SILENT_NS and any(
             abs(each @ attitude) > _SAME_ATTITUDE for each in reversed(self._attitudes)
         )
@@ -78,46 +92,48 @@ class SensorFeed:
         self._readings.append(
             BodyPosition(*place) if self.imu_in_use else BodyPose(*place, attitude)
         )
-        self.world_frame, self.odometry_ns = message.header.frame_id or "map", now_ns
+        # ArduPilot's DDS interface names the body where the world belongs.
+        frame = message.header.frame_id
+        self.world_frame = "map" if frame.lstrip("/") in ("", self._body) else frame
+        self.odometry_ns = now_ns
 
     def on_imu(self, message: Any) -> None:
-        if message.orientation_covariance[0] != -1:
+        if message.orientation_covariance[0] != -1 and is_rotation(xyzw(message.orientation)):
             self._imu_ns = stamp_ns(message)
             self._attitudes.append(xyzw(message.orientation))
             if self.imu_in_use:
                 self._readings.append(BodyAttitude(self._imu_ns, self._attitudes[-1]))
 
     def on_fix(self, message: Any) -> None:
-        if message.status.status >= 0:
-            self._readings.append(
-                Fix(stamp_ns(message), message.latitude, message.longitude, message.altitude)
-            )
+        fix = Fix(stamp_ns(message), message.latitude, message.longitude, message.altitude)
+        if message.status.status < 0:
+            return
+        if fix.plausible:
+            self._readings.append(fix)
+        else:
+            self.skipped["fix messages"] += 1
 
     def on_range(self, message: Any) -> None:
-        """A beam runs along its frame's x axis; one without a transform points straight down."""
-        if message.min_range < message.range < message.max_range:
-            placed, _ = self._transforms.between(self._body or _BODY, message.header.frame_id)
-            beam = (
-                np.array([0.0, 0.0, -message.range])
-                if placed is None
-                else placed[:3] @ (message.range, 0, 0, 1)
-            )
-            self._readings.append(Echo(stamp_ns(message), beam))
+        if not (message.min_range < message.range < message.max_range and is_place(message.range)):
+            return
+        start_m, direction = self._beam(message.header.frame_id.lstrip("/"))
+        if direction[2] < _LEVEL_BEAM:
+            self._readings.append(Echo(stamp_ns(message), start_m + direction * message.range))
+        else:
+            self._tell("By TF the rangefinder does not point down, so it is not used.")
 
     def on_gimbal(self, message: Any) -> None:
-        """MAVROS leaves this one in forward, right, down axes."""
-        frame = message.flags & (mavlink.YAW_FROM_VEHICLE | mavlink.YAW_FROM_NORTH)
-        from_north = (
-            frame == mavlink.YAW_FROM_NORTH if frame else bool(message.flags & mavlink.YAW_LOCK)
-        )
-        self._gimballed = True
-        self._readings.append(
-            GimbalAttitude(
-                stamp_ns(message),
-                xyzw(message.q) * (1, -1, -1, 1),
-                "north" if from_north else "heading",
-            )
-        )
+        if self._mount:
+            self._tell(GIMBAL_OVERRIDDEN)
+            return
+        try:
+            attitude = self._gimbal.attitude(message, self.odometry_ns)
+        except ValueError:
+            self.skipped["gimbal messages"] += 1
+            return
+        if attitude:
+            self._readings.append(attitude)
+            self._gimballed = True
 
     def on_camera_info(self, message: Any) -> None:
         self._infos.append(message)
@@ -129,6 +145,7 @@ class SensorFeed:
     def on_moving_transforms(self, message: Any) -> None:
         """A joint between the body and the camera is a gimbal that is known against the body."""
         stamps = {self._transforms.add(each): stamp_ns(each) for each in message.transforms}
+        self._moving.update(stamps)
         if self._mount or self._gimballed:
             return
         placed, links = self._transforms.between(self._body or _BODY, self._image_frame)
@@ -145,16 +162,34 @@ class SensorFeed:
             own = self._camera_of(info) if info and not self._given.file else None
             camera = self._given.of(size, own)
         except InputError as error:
-            if not self._live:
+            if self._refuses:
                 raise
             camera = None
+            self.skipped["camera_info messages"] += 1
             self._tell(f"{error} Nothing is ranged meanwhile.")
+        self._refuses &= camera is None  # from here on, a misfit is one bad message
         if camera != self._camera:  # an equal camera keeps its tables
             self._camera = camera
         self._image_frame = image_frame or (info.header.frame_id if info else "")
         mount = self._mount or self._mount_from_tf(self._image_frame)
         readings = tuple(self._readings.popleft() for _ in range(len(self._readings)))
-        return Sensors(self._camera, mount, readings, self.world_frame)
+        return Sensors(
+            self._camera, mount, readings, self.world_frame, position_only=self._gimbal.mixed
+        )
+
+    def _beam(self, frame: str) -> tuple[Floats, Floats]:
+        """Its start and direction in body axes: along its frame's x axis, or else straight down.
+
+        MAVROS's distance_sensor plugin sends a transform on /tf with each range. Its rotation is
+        in forward, right, down axes although its parent is the body, so down reads as up.
+        """
+        body = self._body or _BODY
+        placed, _ = self._transforms.between(body, frame)
+        if placed is None:
+            return np.zeros(3), -UP
+        direction = placed[:3, 0]
+        mavros = frame in self._moving and self._transforms.parent(frame) == body
+        return placed[:3, 3], direction * (1, -1, -1) if mavros and direction[2] > 0 else direction
 
     def _camera_of(self, info: Any) -> Camera | None:
         matrix, distortion = (info.k, info.d) if hasattr(info, "k") else (info.K, info.D)
@@ -167,6 +202,8 @@ class SensorFeed:
             )
             return None
         roi, matrix = info.roi, np.array(matrix, float)
+        if not (is_place(matrix) and is_place(np.array(distortion, float))):
+            raise InputError("camera_info holds numbers that no calibration has.")
         matrix[[2, 5]] -= roi.x_offset, roi.y_offset
         # Binning only scales the image, which `resized` follows.
         return camera_from(
@@ -191,7 +228,7 @@ class SensorFeed:
                 return Mount(turn, placed[:3, 3])
         self.unmounted = not self._gimballed
         if self._gimballed:
-            return None
+            return self._gimbal_mount
         if placed is None:
             self._tell(
                 f"No camera mount, so nothing is ranged: TF does not link '{self._body}' to the "
@@ -206,6 +243,6 @@ class SensorFeed:
         return None
 
     def _tell(self, problem: str) -> None:
-        if problem not in self._reported:
+        if problem not in self._reported and len(self._reported) < _MOST_PROBLEMS:
             self._reported.add(problem)
             self._report(problem)

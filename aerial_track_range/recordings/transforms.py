@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from aerial_track_range.arrays import Floats
-from aerial_track_range.geometry.rotations import from_quaternion
-from aerial_track_range.recordings.fields import xyz, xyzw
+from aerial_track_range.geometry.rotations import from_quaternion, is_rotation
+from aerial_track_range.recordings.fields import is_place, xyz, xyzw
 
 
 class Transforms:
@@ -18,11 +18,15 @@ class Transforms:
     def add(self, stamped: Any) -> str:
         """Takes a TransformStamped, and gives its child frame."""
         child, quaternion = stamped.child_frame_id.lstrip("/"), xyzw(stamped.transform.rotation)
-        if np.linalg.norm(quaternion) > 0.5:
+        offset_m = xyz(stamped.transform.translation)
+        if is_rotation(quaternion) and is_place(offset_m):
             matrix = np.eye(4)
-            matrix[:3] = np.c_[from_quaternion(quaternion), xyz(stamped.transform.translation)]
+            matrix[:3] = np.c_[from_quaternion(quaternion), offset_m]
             self._parents[child] = stamped.header.frame_id.lstrip("/"), matrix
         return child
+
+    def parent(self, frame: str) -> str | None:
+        return self._parents[frame][0] if frame in self._parents else None
 
     def between(self, target: str, source: str) -> tuple[Floats | None, set[str]]:
         """The 4 by 4 target_from_source, or None, and the frames whose links it is made of."""
