@@ -48,6 +48,9 @@ class Video:
         self.log = _usable(read_log(telemetry)) if telemetry else None if alone else self._own_log()
         if self.log is None and time_offset_s is not None:
             raise InputError(f"--time-offset needs a log, and {path} has none. Give --telemetry.")
+        if self.log and self.log.skipped:
+            self.skipped.update(self.log.skipped)
+            _log.warning("%s is damaged, so some of its messages are left out.", self.log.path)
         self.camera = lru_cache(1)(self._camera)  # an equal camera keeps its tables
 
     @cached_property

@@ -1,34 +1,44 @@
 """ArduPilot's onboard BIN log, and the tlog that a ground station keeps."""
 
-import io
 from array import array
-from collections.abc import Callable, Iterable
-from contextlib import closing, redirect_stderr, redirect_stdout
+from collections import Counter
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from aerial_track_range import mavlink
 from aerial_track_range.arrays import Floats
 from aerial_track_range.errors import InputError
-from aerial_track_range.geometry.rotations import aircraft_angles
-from aerial_track_range.optional import require
+from aerial_track_range.telemetry.ardupilot_records import (
+    BIN_MARK,
+    Record,
+    bin_records,
+    tlog_records,
+)
+from aerial_track_range.telemetry.gimbal_rows import (
+    Gimbal,
+    device_gimbal,
+    first_gimbal,
+    in_one_frame,
+)
 from aerial_track_range.telemetry.log import SEA_LEVEL, Log, Places, Timed, usual
+from aerial_track_range.telemetry.outliers import HEIGHT_M, PLACE, TIME_S, sound
 
 _BIN = {
     "POS": "TimeUS Lat Lng Alt RelHomeAlt",
     "ATT": "TimeUS Yaw Pitch Roll",
-    "MNT": "TimeUS YawB Pitch Roll YawE",
-    "GPS": "TimeUS Lat Lng Alt Status NSats GWk GMS",
+    "MNT": "TimeUS YawB Pitch Roll YawE I",
+    "GPS": "TimeUS Lat Lng Alt Status NSats GWk GMS I",
 }
+_DEVICE = "GIMBAL_DEVICE_ATTITUDE_STATUS"
 _TLOG = {
-    "GLOBAL_POSITION_INT": "_timestamp time_boot_ms lat lon alt relative_alt",
-    "ATTITUDE": "_timestamp time_boot_ms yaw pitch roll",
-    "SYSTEM_TIME": "_timestamp time_boot_ms time_unix_usec",
-    "GPS_RAW_INT": "fix_type satellites_visible",
-    "MOUNT_STATUS": "_timestamp pointing_c pointing_a pointing_b",
-    "GIMBAL_DEVICE_ATTITUDE_STATUS": "_timestamp flags q",
+    "GLOBAL_POSITION_INT": "received_s time_boot_ms lat lon alt relative_alt",
+    "ATTITUDE": "received_s time_boot_ms yaw pitch roll",
+    "SYSTEM_TIME": "received_s time_boot_ms time_unix_usec",
+    "GPS_RAW_INT": "received_s fix_type satellites_visible",
+    "MOUNT_STATUS": "received_s pointing_c pointing_a pointing_b component",
+    _DEVICE: "received_s component gimbal_device_id flags q",
 }
 _GPS_EPOCH_S, _WEEK_S = 315_964_800 - 18, 604_800  # with the leap seconds since 2017
 _REBOOT_S = 3.0
@@ -36,55 +46,72 @@ _REBOOT_S = 3.0
 
 def read_bin(path: Path) -> Log:
     with path.open("rb") as file:
-        if file.read(2) != b"\xa3\x95":
+        if file.read(2) != BIN_MARK:
             raise InputError(f"{path} is not an ArduPilot BIN log: it does not start like one.")
-    told = _tables(path, require("pymavlink.DFReader", "An ArduPilot log").DFReader_binary, _BIN)
-    fused, gps, mount = told["POS"], told["GPS"][:, told["GPS"][4] >= 3], told["MNT"]
-    place = fused if fused.size else np.vstack([gps[:4], gps[3] * np.nan])
-    north = bool(np.isfinite(mount[4]).any())
+    skipped = Counter[str]()
+    told = _tables(bin_records(path, _BIN, skipped), _BIN)
+    for table in told.values():
+        table[0] /= 1e6
+    gps = told["GPS"][:, ~(told["GPS"][8] > 0)]  # the first receiver's
+    gps = sound(gps[:, gps[4] >= 3], PLACE, skipped)
+    fused = sound(told["POS"], (*PLACE, HEIGHT_M), skipped)
+    body = Timed.of(*sound(told["ATT"], (TIME_S,), skipped))
+    time_s, yaw, pitch, roll, north, _ = sound(
+        told["MNT"][:, first_gimbal(told["MNT"][5])], (TIME_S,), skipped
+    )
+    angles = np.column_stack([np.where(np.isfinite(north), north, yaw), pitch, roll])
     return Log(
         path,
         "ArduPilot BIN",
-        _places(place[0] / 1e6, *place[1:]),
-        Timed.of(told["ATT"][0] / 1e6, *told["ATT"][1:]),
-        Timed.of(mount[0] / 1e6, mount[4 if north else 1], mount[2], mount[3]),
-        "north" if north else "heading",
-        utc_s=usual(_GPS_EPOCH_S + gps[6] * _WEEK_S + gps[7] / 1e3 - gps[0] / 1e6),
+        _places(*(fused if fused.size else np.vstack([gps[:4], gps[3] * np.nan]))),
+        body,
+        *in_one_frame(time_s, angles, np.isfinite(north), body),
+        utc_s=usual(_GPS_EPOCH_S + gps[6] * _WEEK_S + gps[7] / 1e3 - gps[0]),
         satellites=usual(gps[5]),
         rtk=bool(gps.size and (gps[4] == mavlink.RTK_FIXED).all()),
+        skipped=skipped,
     )
 
 
 def read_tlog(path: Path) -> Log:
     """Times count from the first position, by the autopilot's clock, which the radio has not
     delayed."""
-    # Not mavlink_connection, which takes some file names for addresses or programs.
-    told = _tables(path, require("pymavlink.mavutil", "An ArduPilot log").mavmmaplog, _TLOG)
-    place, attitude, (fix, satellites) = (
+    skipped = Counter[str]()
+    told = _tables(tlog_records(path, _TLOG, skipped), _TLOG)
+    # A message's checksum does not cover the time of its arrival.
+    told = {kind: sound(table, (TIME_S,), skipped) for kind, table in told.items()}
+    place, attitude, (_, fix, satellites) = (
         told[k] for k in ("GLOBAL_POSITION_INT", "ATTITUDE", "GPS_RAW_INT")
     )
     if not place.size:
         raise InputError(f"{path} holds no position: it has no GLOBAL_POSITION_INT message.")
     clock = _Clock(*place[:2])
     received_s, boot_ms, unix_us = told["SYSTEM_TIME"][:, told["SYSTEM_TIME"][2] > 0]
-    mount, device = told["MOUNT_STATUS"], told["GIMBAL_DEVICE_ATTITUDE_STATUS"]
-    gimbal, north = Timed.of(mount[0] - clock.start_s, *mount[1:] / 100), False
-    if device.size:
-        gimbal = Timed.of(device[0] - clock.start_s, *aircraft_angles(device[2:].T).T)
-        north = bool(
-            np.mean(device[1].astype(int) & (mavlink.YAW_LOCK | mavlink.YAW_FROM_NORTH) > 0) > 0.5
-        )
+    body = Timed.of(clock.time_s(*attitude[:2]), *np.degrees(attitude[2:]))
     return Log(
         path,
         "MAVLink tlog",
         _places(clock.time_s(*place[:2]), *place[2:4] / 1e7, *place[4:] / 1e3),
-        Timed.of(clock.time_s(*attitude[:2]), *np.degrees(attitude[2:])),
-        gimbal,
-        "north" if north else "heading",
+        body,
+        *_tlog_gimbal(told, clock.start_s, body, skipped),
         utc_s=usual(unix_us / 1e6 - clock.time_s(received_s, boot_ms)) or clock.start_s,
         satellites=usual(satellites[fix >= 3]),
         rtk=bool((fix >= 3).any() and (fix[fix >= 3] == mavlink.RTK_FIXED).all()),
+        skipped=skipped,
     )
+
+
+def _tlog_gimbal(
+    told: dict[str, Floats], start_s: float, body: Timed, skipped: Counter[str]
+) -> Gimbal:
+    """A gimbal has a clock of its own, so its messages are timed by their arrival."""
+    if told[_DEVICE].size:
+        received_s, component, device, *rest = told[_DEVICE]
+        # An autopilot names the gimbal that it speaks for. A gimbal is known by its own component.
+        ids = np.where(device > 0, device, component)
+        return device_gimbal(np.array([received_s - start_s, ids, *rest]), body, skipped)
+    mount = told["MOUNT_STATUS"][:, first_gimbal(told["MOUNT_STATUS"][4])]
+    return Gimbal(Timed.of(mount[0] - start_s, *mount[1:4] / 100), "heading")
 
 
 class _Clock:
@@ -111,30 +138,15 @@ def _places(
     return Places.on_earth(time_s, latitude, longitude, height_m, altitude_m, SEA_LEVEL)
 
 
-def _tables(path: Path, opener: Callable[[str], Any], wanted: dict[str, str]) -> dict[str, Floats]:
-    """For each kind of message, a row for each of its fields. It keeps to one aircraft, and to
-    the first of several receivers or gimbals."""
-    fields = {kind: names.split() for kind, names in wanted.items()}
+def _tables(records: Iterable[Record], wanted: dict[str, str]) -> dict[str, Floats]:
+    """For each kind of message, a row for each of its fields. It keeps to the first aircraft."""
+    names = {kind: each.split() for kind, each in wanted.items()}
     values, system = {kind: array("d") for kind in wanted}, None
-    try:
-        # pymavlink prints a line for each damaged byte.
-        with (
-            redirect_stdout(io.StringIO()),
-            redirect_stderr(io.StringIO()),
-            closing(opener(str(path))) as log,
-        ):
-            while message := log.recv_match(type=set(wanted)):
-                sender = message.get_srcSystem() if hasattr(message, "get_srcSystem") else 0
-                system = sender if system is None else system
-                if sender == system and not getattr(message, "I", 0):
-                    kind = message.get_type()
-                    values[kind].extend(_flat(getattr(message, f, np.nan) for f in fields[kind]))
-    except Exception as error:  # pymavlink has no errors of its own for damaged files
-        if not any(values.values()):
-            raise InputError(f"{path} cannot be read as an ArduPilot log: {error}") from error
-    widths = {kind: len(names) + 3 * ("q" in names) for kind, names in fields.items()}
+    for kind, fields in records:
+        system = fields.get("system") if system is None else system
+        if fields.get("system") == system:
+            for value in (fields.get(name) for name in names[kind]):
+                numbers = value if isinstance(value, list | tuple) else [value]
+                values[kind].extend(x if isinstance(x, int | float) else np.nan for x in numbers)
+    widths = {kind: len(each) + 3 * ("q" in each) for kind, each in names.items()}
     return {kind: np.array(values[kind]).reshape(-1, widths[kind]).T for kind in wanted}
-
-
-def _flat(values: Iterable[Any]) -> list[float]:
-    return [x for value in values for x in (value if isinstance(value, list) else [value])]

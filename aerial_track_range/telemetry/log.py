@@ -1,5 +1,6 @@
 """What every telemetry reader gives."""
 
+from collections import Counter
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -16,6 +17,7 @@ from aerial_track_range.geometry.rotations import UP
 SEA_LEVEL, TAKE_OFF = "mean sea level", "take-off point"
 # DJI does not say what its altitude is measured from, and it differs between aircraft.
 AS_LOGGED = "logged altitude"
+DAMAGED = "log messages"
 _ROUNDED_DECIMALS = (3, 4, 5)
 
 
@@ -100,6 +102,7 @@ class Log:
     `focal_mm` is the 35 mm equivalent. `video_time` says that times count from the video's first
     frame. `filming_s` holds the start and end of each video that the log knows of, and `utc_s`
     is the Unix time at which its clock read 0. `dji` marks a gimbal with a compass of its own.
+    `skipped` counts what was damaged, and a stretch of unknown length as one message.
     """
 
     path: Path
@@ -115,6 +118,7 @@ class Log:
     satellites: float | None = None
     rtk: bool = False
     dji: bool = False
+    skipped: Counter[str] = field(default_factory=Counter)
 
     def __post_init__(self) -> None:
         if not len(self.places.local):

@@ -19,13 +19,20 @@ from aerial_track_range.frame import (
 from aerial_track_range.geometry.camera import Camera
 from aerial_track_range.geometry.grades import Grade
 from aerial_track_range.geometry.rotations import attitude_quaternions, world_from_camera
-from aerial_track_range.recordings.rig import given_look, given_mount
+from aerial_track_range.recordings.rig import (
+    GIMBAL_OVERRIDDEN,
+    gimbal_mount,
+    given_look,
+    given_mount,
+)
 from aerial_track_range.settings import Settings
 from aerial_track_range.telemetry.grading import SLOW_S
 from aerial_track_range.telemetry.log import Log, Timed
 
 _HISTORY_S = 5.0
 _FIX_EVERY_S = 0.5
+# The images carry the attitude between a gimbal's samples, which PX4 sends once a second.
+_SLOWEST_GIMBAL_S = 2.2
 
 _log = logging.getLogger(__name__)
 
@@ -36,8 +43,9 @@ def attitude_source(log: Log, settings: Settings) -> str:
     steady = log.body.period_s < SLOW_S
     if steady and settings.mount_down_deg is not None:
         return "mount"
-    pointed = log.gimbal.period_s < SLOW_S and (steady or log.gimbal_against == "north")
-    return "gimbal" if pointed else "images"
+    if steady and log.gimbal.period_s < _SLOWEST_GIMBAL_S:
+        return "gimbal"
+    return "gimbal" if log.gimbal.period_s < SLOW_S and log.gimbal_against == "north" else "images"
 
 
 class _Stream:
@@ -64,6 +72,10 @@ class Playback:
             _log.warning(
                 "mount_down_deg is not used: %s has too few of the aircraft's angles.", log.path
             )
+        if self._source == "mount" and len(log.gimbal):
+            _log.warning(GIMBAL_OVERRIDDEN)
+        elif self._source == "gimbal":
+            self._mount = gimbal_mount(settings)
         self._look, self._look_ns = given_look(settings), 0
         self._places = _Stream(log.places.local, offset_s)
         self._focal = _Stream(log.focal_mm, offset_s)
@@ -71,8 +83,9 @@ class Playback:
         north = log.gimbal_against == "north"
         self._angles = _Stream(log.gimbal if north else Timed.none(), offset_s)
         body = log.body
-        if self._source == "gimbal" and north:  # the body's attitude is then of no account
-            body = Timed(log.gimbal.time_s, log.gimbal.values * 0)
+        if self._source == "gimbal" and north and body.period_s >= SLOW_S:
+            # The body's attitude then only turns the mount's offset, for which the camera's serves.
+            body = Timed(log.gimbal.time_s, log.gimbal.values * (1, 0, 0))
         self._body = _Stream(Timed(body.time_s, attitude_quaternions(body.values, 90)), offset_s)
         turns = attitude_quaternions(log.gimbal.values, 0)
         self._gimbal = _Stream(Timed(log.gimbal.time_s, turns), offset_s)

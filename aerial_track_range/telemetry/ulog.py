@@ -1,8 +1,10 @@
 """PX4's ULog."""
 
 import io
+from collections import Counter
 from contextlib import redirect_stdout
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -11,58 +13,78 @@ from aerial_track_range.arrays import Floats
 from aerial_track_range.errors import InputError
 from aerial_track_range.geometry.rotations import aircraft_angles
 from aerial_track_range.optional import require
-from aerial_track_range.telemetry.log import SEA_LEVEL, Log, Places, Timed, usual
+from aerial_track_range.telemetry.gimbal_rows import device_gimbal
+from aerial_track_range.telemetry.log import DAMAGED, SEA_LEVEL, Log, Places, Timed, usual
+from aerial_track_range.telemetry.outliers import PLACE, TIME_S, sound
 
 _FUSED, _ATTITUDE, _GIMBAL = (
     "vehicle_global_position",
     "vehicle_attitude",
     "gimbal_device_attitude_status",
 )
-_RECEIVERS = ("vehicle_gps_position", "sensor_gps")
+# The receiver that PX4 has selected comes first. Newer releases say gnss for gps.
+_RECEIVERS = ("vehicle_gnss", "vehicle_gps_position", "sensor_gnss", "sensor_gps")
+_PLACE_FIELDS = ("latitude longitude altitude_msl", "latitude_deg longitude_deg altitude_msl_m")
+_QUATERNION = "q[0] q[1] q[2] q[3]"
 _Topic = dict[str, Floats]
 
 
 def read_ulog(path: Path) -> Log:
-    pyulog = require("pyulog", "A PX4 log")
+    pyulog, skipped = require("pyulog", "A PX4 log"), Counter[str]()
     try:
         with redirect_stdout(io.StringIO()), path.open("rb") as file:
-            found = pyulog.ULog(file, [_FUSED, _ATTITUDE, _GIMBAL, *_RECEIVERS]).data_list
+            content = pyulog.ULog(file, [_FUSED, _ATTITUDE, _GIMBAL, *_RECEIVERS])
     except Exception as error:  # pyulog's errors differ between its versions
         raise InputError(f"{path} cannot be read as a PX4 ULog: {error}") from error
-    topics: dict[str, _Topic] = {each.name: each.data for each in found if not each.multi_id}
-    gps = next((topics[name] for name in _RECEIVERS if name in topics), None)
-    if gps is not None:
-        gps = {name: column[gps["fix_type"] >= 3] for name, column in gps.items()}
-    if (source := topics.get(_FUSED, gps)) is None:
-        raise InputError(f"{path} holds no position: it has neither {_FUSED} nor a GPS topic.")
-    if "latitude_deg" in source:
-        place = source["latitude_deg"], source["longitude_deg"], source["altitude_msl_m"]
-    elif source is gps:
-        place = source["lat"] * 1e-7, source["lon"] * 1e-7, source["alt"] * 1e-3
+    skipped.update([DAMAGED] * content.file_corruption)
+    topics = _first_instances(content.data_list)
+    receiver = next((topics[name] for name in _RECEIVERS if name in topics), {})
+    if not (receiver or _FUSED in topics):
+        raise InputError(f"{path} holds no position: it has neither {_FUSED} nor a GNSS topic.")
+    time_s, fix, satellites, utc_us = _table(receiver, "fix_type satellites_used time_utc_usec")
+    fixed = fix >= 3
+    if _FUSED in topics:
+        place = _table(topics[_FUSED], "lat lon alt")
     else:
-        place = source["lat"], source["lon"], source["alt"].astype(float)
-    gimbal = topics.get(_GIMBAL)
-    locked = gimbal is not None and np.mean(gimbal["device_flags"] & mavlink.YAW_LOCK > 0) > 0.5
-    timed = gps is not None and gps["time_utc_usec"].any()
+        place = _receiver_place(receiver)[:, fixed]
+    place = sound(place, PLACE, skipped)
+    attitude = sound(_table(topics.get(_ATTITUDE, {}), _QUATERNION), (TIME_S,), skipped)
+    body = Timed.of(attitude[0], *aircraft_angles(attitude[1:].T).T)
+    gimbal = _table(topics.get(_GIMBAL, {}), f"gimbal_device_id device_flags {_QUATERNION}")
     return Log(
         path,
         "PX4 ULog",
-        Places.on_earth(_time_s(source), *place[:2], place[2] * np.nan, place[2], SEA_LEVEL),
-        _angles(topics.get(_ATTITUDE)),
-        _angles(gimbal),
-        "north" if locked else "heading",
-        utc_s=usual(gps["time_utc_usec"] / 1e6 - _time_s(gps)) if gps and timed else None,
-        satellites=usual(gps["satellites_used"]) if gps else None,
-        rtk=bool(gps and len(gps["fix_type"]) and (gps["fix_type"] == mavlink.RTK_FIXED).all()),
+        Places.on_earth(place[0], place[1], place[2], place[3] * np.nan, place[3], SEA_LEVEL),
+        body,
+        *device_gimbal(sound(gimbal, (TIME_S,), skipped), body, skipped),
+        utc_s=usual((utc_us / 1e6 - time_s)[fixed & (utc_us > 0)]),
+        satellites=usual(satellites[fixed]),
+        rtk=bool(fixed.any() and (fix[fixed] == mavlink.RTK_FIXED).all()),
+        skipped=skipped,
     )
 
 
-def _time_s(topic: _Topic) -> Floats:
-    return topic["timestamp"] / 1e6
+def _first_instances(found: list[Any]) -> dict[str, _Topic]:
+    """vehicle_gnss holds a whole sensor_gnss as `receiver`, whose fields are lifted out."""
+    return {
+        each.name: {name.removeprefix("receiver."): v for name, v in each.data.items()} | each.data
+        for each in sorted(found, key=lambda each: -each.multi_id)
+    }
 
 
-def _angles(topic: _Topic | None) -> Timed:
-    if topic is None:
-        return Timed.none()
-    wxyz = np.column_stack([topic[f"q[{index}]"] for index in range(4)])
-    return Timed.of(_time_s(topic), *aircraft_angles(wxyz).T)
+def _table(topic: _Topic, names: str) -> Floats:
+    """A row of seconds, and one for each field. One that the log lacks is NaN."""
+    unknown = np.full(len(next(iter(topic.values()), ())), np.nan)
+    with np.errstate(invalid="ignore"):  # damage can write a signalling NaN
+        table = np.array(
+            [topic.get(name, unknown) for name in ["timestamp", *names.split()]], float
+        )
+    table[0] /= 1e6
+    return table
+
+
+def _receiver_place(topic: _Topic) -> Floats:
+    for names in _PLACE_FIELDS:
+        if names.split()[0] in topic:
+            return _table(topic, names)
+    return _table(topic, "lat lon alt") * np.array([[1], [1e-7], [1e-7], [1e-3]])
