@@ -232,6 +232,14 @@ def test_a_run_that_could_not_read_a_photo_is_not_complete(tmp_path, command):
     assert command == "detect" or "frames (1)" in (tmp_path / "out" / "report.html").read_text()
 
 
+def test_a_damaged_subtitle_is_counted_and_leaves_the_run_complete(job, tmp_path):
+    cues = job.recording.with_suffix(".SRT").read_text().split("\n\n")
+    cues[2] = cues[2].replace("latitude", "\0" * 8)
+    (tmp_path / "a.srt").write_text("\n\n".join(cues))
+    run(replace(job, telemetry=tmp_path / "a.srt", video=False), QUICK)
+    assert record(job.out)["complete"] and record(job.out)["skipped"] == {"log messages": 1}
+
+
 def test_a_frame_out_of_order_is_counted(job, tmp_path):
     film = footage(**BRIEF)
     records = records_of(film, film.sensed("typical"))

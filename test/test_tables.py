@@ -15,6 +15,7 @@ from aerial_track_range.jobs.job import Job
 from aerial_track_range.jobs.track import track
 from aerial_track_range.recordings.queries import GivenDetections, GivenPoints
 from aerial_track_range.settings import Settings
+from aerial_track_range.telemetry.formats import read_log
 
 BOXES = "frame,x1,y1,x2,y2,score,class\n"
 AIRDATA = (
@@ -58,7 +59,8 @@ def test_an_unclosed_quote_in_a_long_file_is_refused_by_its_line(tmp_path):
 
 def test_a_cell_may_span_lines_and_a_log_may_be_cut_inside_one(tmp_path):
     assert inspect(saved(tmp_path, airdata(line12='"Wind,\n""strong"""')))["samples"] == 100
-    assert inspect(saved(tmp_path, airdata(line101='"Wind').strip()))["samples"] == 99
+    log = read_log(saved(tmp_path, airdata(line101='"Wind').strip()))
+    assert (len(log.places.local), log.skipped) == (99, {"log messages": 1})
 
 
 def test_accents_match_however_they_are_stored(tmp_path):

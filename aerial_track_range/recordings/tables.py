@@ -46,7 +46,7 @@ class Column:
 class Table:
     """Cells under lower-case column names, with each row's line in the file.
 
-    `header` also names the columns that were not kept.
+    `header` also names the columns that were not kept, and `cut` holds a last line left out.
     """
 
     path: Path
@@ -54,6 +54,7 @@ class Table:
     columns: dict[str, Column]
     decimal_comma: bool
     lines: "array[int]" = field(default_factory=lambda: array("l"))
+    cut: list[str] = field(default_factory=list)
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -137,12 +138,7 @@ def read_table(
     table = Table(path, header, {name: Column() for name in kept}, delimiter != ",")
     lines = itertools.chain(head[start + 1 :], lines)
     if may_be_cut:
-        lines = (
-            each
-            for each in lines
-            if each[-1] == "\n"
-            or (each.count(delimiter) >= len(header) - 1 and each.count('"') % 2 == 0)
-        )
+        lines = _whole_lines(lines, delimiter, table)
     rows = _rows(path, lines, start + 2, delimiter, len(header))
     while block := list(itertools.islice(rows, _CELLS_IN_A_BLOCK // len(header) + 1)):
         table.lines.extend(line for line, _ in block)
@@ -151,6 +147,16 @@ def read_table(
         for name, index in kept.items():
             table.columns[name].extend([row[index] if index < len(row) else "" for _, row in block])
     return table
+
+
+def _whole_lines(lines: Iterable[str], delimiter: str, table: Table) -> Iterator[str]:
+    for line in lines:
+        if line[-1] == "\n" or (
+            line.count(delimiter) >= len(table.header) - 1 and line.count('"') % 2 == 0
+        ):
+            yield line
+        elif line.strip():
+            table.cut.append(line)
 
 
 def _rows(

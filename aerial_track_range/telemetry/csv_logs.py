@@ -3,6 +3,7 @@
 import difflib
 import logging
 import reprlib
+from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 
@@ -12,7 +13,7 @@ from aerial_track_range.arrays import Floats
 from aerial_track_range.errors import InputError
 from aerial_track_range.recordings.tables import Table, read_table, squashed
 from aerial_track_range.telemetry.dates import utc_seconds
-from aerial_track_range.telemetry.log import AS_LOGGED, Log, Places, Timed, usual
+from aerial_track_range.telemetry.log import AS_LOGGED, DAMAGED, Log, Places, Timed, usual
 
 _FOOT_M = 0.3048
 _Names = dict[str, float]
@@ -96,6 +97,7 @@ def read_csv_log(path: Path) -> Log:
         utc_s=_utc_s(table, time_s),
         satellites=usual(told("satellites")),
         dji=not plain,
+        skipped=+Counter({DAMAGED: len(table.cut)}),
     )
 
 

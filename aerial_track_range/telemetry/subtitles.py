@@ -3,6 +3,7 @@
 import calendar
 import math
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -11,7 +12,7 @@ import numpy as np
 
 from aerial_track_range.errors import InputError
 from aerial_track_range.recordings.text_lines import text_lines
-from aerial_track_range.telemetry.log import AS_LOGGED, Log, Places, Timed, usual
+from aerial_track_range.telemetry.log import AS_LOGGED, DAMAGED, Log, Places, Timed, usual
 
 _NUMBER = r"[-+]?\d+(?:[.,]\d+)?"
 _SHOWN = re.compile(r"\s*(\d{1,4}):(\d\d?):(\d\d?)[,.](\d+)\s*-->")
@@ -92,6 +93,9 @@ def _log(path: Path, cues: Iterable[tuple[float, str]]) -> Log:
     height_m = told["height"]
     if np.isfinite(height_m).any():  # in joined files, the step between the two shows as a reset
         height_m = np.where(np.isnan(height_m), altitude_m, height_m)
+    # What comes before the first position is a title, or the wait for satellites.
+    whole = np.isfinite(time_s) & np.isfinite(latitude) & np.isfinite(longitude)
+    lost = int(np.count_nonzero(~whole[whole.argmax() :]))
     return Log(
         path,
         "DJI subtitles",
@@ -102,6 +106,7 @@ def _log(path: Path, cues: Iterable[tuple[float, str]]) -> Log:
         video_time=True,
         satellites=usual(told["satellites"]),
         dji=True,
+        skipped=+Counter({DAMAGED: lost}),
     )
 
 
