@@ -52,7 +52,8 @@ def plan(
     parameters = {stage: _parameters(from_file[stage] | values) for stage in stages}
     if given["params_file"] and not any(from_file.values()):
         warn(f"{given['params_file']} has nothing for {', '.join(stages)} in this namespace.")
-    for problem in _without_effect(changed, stages):
+    mounted = any("mount_down_deg" in each for each in parameters.values())
+    for problem in _without_effect(changed, stages, mounted):
         warn(problem)
     remappings = list(_topics(name, given).items())
     processes = [
@@ -104,12 +105,14 @@ def _is_for_landing(setting: str) -> bool:
     return setting.startswith(("landing_", "pad_"))
 
 
-def _without_effect(changed: set[str], stages: list[str]) -> Iterator[str]:
+def _without_effect(changed: set[str], stages: list[str], mounted: bool) -> Iterator[str]:
     for key in sorted(changed):
         if _is_for_landing(key) and "landing" not in stages:
             yield f"{key} has no effect, since the landing node is not started here."
         elif key == "search_every_s" and "pipeline" not in stages:
             yield f"{key} has no effect, since only the pipeline node skips frames."
+        elif key in ("mount_right_deg", "mount_roll_deg") and not mounted:
+            yield f"{key} has no effect without mount_down_deg."
         elif key == "look_deg":
             yield f"{key} has no effect, since it is for video files. Use mount_down_deg."
 

@@ -107,6 +107,15 @@ def test_a_landing_argument_starts_the_landing_node_or_says_why_not(given):
             assert list(by_node(planned(**given, **without))) == ["pipeline"]
 
 
+@pytest.mark.parametrize(
+    "given",
+    [{"mount_roll_deg": 180}, {"look_deg": "[45, 0]"}, {"search_every_s": 0, "four_nodes": True}],
+)
+def test_an_argument_that_no_started_node_can_use_is_named(given):
+    with pytest.warns(UserWarning, match=f"{next(iter(given))} has no effect"):
+        planned(**given)
+
+
 def test_a_target_in_a_file_is_not_sent_unasked(tmp_path):
     (tmp_path / "p.yaml").write_text("landing_target: px4")
     assert list(by_node(planned(params_file=tmp_path / "p.yaml"))) == ["pipeline"]
