@@ -96,6 +96,7 @@ class SensorInput:
             clock_offset_s=float(state.clock_offset_s) if state.viewpoint else "",
             terrain_resets=state.resets,
             attitude_from="imu" if self._feed.imu_in_use else "odom",
+            skipped_messages=sum(self._feed.skipped.copy().values()),
         )
 
     def _on_odometry(self, message: Any) -> None:
@@ -111,14 +112,10 @@ class SensorInput:
 
     def _faults(self) -> Iterator[tuple[str, str]]:
         yield from ((str(flag), text) for flag, text in _FAULTS.items() if flag in self._flags)
-        for name in ("odom", "gimbal") if Flag.NO_NAVIGATION in self._flags else ():
-            if (source := self._inputs.get(name)) and source.flowing:
-                ahead_s = (stamp_ns(source.latest) - self._image_ns) / NS
-                if abs(ahead_s) > 1:
-                    yield (
-                        f"{name} clock",
-                        f"The stamps of {name} are {ahead_s:+.1f} s from the images'.",
-                    )
+        if Flag.NO_NAVIGATION in self._flags and (odometry := self._inputs["odom"]).flowing:
+            ahead_s = (stamp_ns(odometry.latest) - self._image_ns) / NS
+            if abs(ahead_s) > 1:
+                yield "odom clock", f"The stamps of odom are {ahead_s:+.1f} s from the images'."
 
     def _warnings(self) -> Iterator[tuple[str, str]]:
         yield from ((str(flag), text) for flag, text in _WARNINGS.items() if flag in self._flags)
