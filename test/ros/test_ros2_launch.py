@@ -58,7 +58,10 @@ def test_arguments_take_effect_and_a_killed_node_is_restarted(ros, launch):
     pid = re.search(r"pipeline-\d\]: process started with pid \[(\d+)", ros.log("launch"))[1]
     os.kill(int(pid), signal.SIGKILL)
     ros.until(lambda: ros.log("launch").count("Ready.") == 3)
-    assert values(ros, "/pipeline", "min_score") == [0.5]
+    ros.listen("/diagnostics")
+    assert (
+        "is silent" in ros.diagnosis("/pipeline", lambda each: each["message"] != "OK")["message"]
+    )
 
 
 def test_a_robots_launch_file_and_ours_keep_their_own_arguments(ros, launch, tmp_path):
