@@ -29,7 +29,7 @@ PAD = np.array([600.0, 560.0])
 @cache
 def picture(marker=None):
     rng = np.random.default_rng(0)
-    grain = random_field(rng, 1200, 80, 3) * 22
+    grain = random_field(rng, 1200, 80, 3) * 11
     ground = np.dstack([grain + random_field(rng, 1200, 200, 30) * 6 + n for n in (80, 125, 105)])
     ground = ground.clip(0, 255).astype(np.uint8)
     if marker is not None:

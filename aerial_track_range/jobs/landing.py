@@ -4,6 +4,7 @@ from contextlib import closing
 from dataclasses import dataclass, field
 
 from aerial_track_range.arrays import Floats
+from aerial_track_range.detection.cadence import Cadence
 from aerial_track_range.errors import InputError
 from aerial_track_range.frame import NS
 from aerial_track_range.jobs.feed import Feed
@@ -24,14 +25,15 @@ def landing(
     job: Job, settings: Settings, pads: dict[int, Floats], progress: Progress = silent
 ) -> LandingSummary:
     """`pads` are pixels that point to the pad, by frame number."""
-    feed, watch = Feed(job, settings), LandingWatch(settings)
+    feed, watch = Feed(job, settings, may_skip=True), LandingWatch(settings)
     if isinstance(feed.recording, PhotoFolder):
         raise InputError("Photos are too far apart to watch a landing. It needs a video or a bag.")
     if 0 < feed.recording.count < max(pads, default=0):
         raise InputError(f"There is no frame {max(pads)} for the pad, only {feed.recording.count}.")
     folder = ResultsFolder(job, ["landing.csv", "annotated.mp4"])
     summary, stopwatch, first_ns = LandingSummary(feed.model, feed.provider), watch.stopwatch, None
-    with feed.started(stopwatch) as frames, folder.writing(summary, settings, stopwatch) as stack:
+    searched = feed.skipping(stopwatch, Cadence(settings.search_gap_s), (), hasty=False)
+    with searched as frames, folder.writing(summary, settings, stopwatch) as stack:
         table = stack.enter_context(closing(LandingTable(job.out)))
         video = job.video and stack.enter_context(closing(VideoWriter(job.out, feed.recording.fps)))
         for frame, found in frames:

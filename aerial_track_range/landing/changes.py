@@ -7,13 +7,14 @@ import numpy as np
 
 from aerial_track_range.arrays import Bools, Floats, Image
 from aerial_track_range.frame import NS
+from aerial_track_range.images import shrunk
 from aerial_track_range.landing.anomaly import Anomalies, NormalGround
 from aerial_track_range.landing.motion import moving_mask
 from aerial_track_range.landing.shift import view_motion
 from aerial_track_range.motion.features import WorkingScale
 
 _SIDE_PX = 320
-_DARK, _BLANK = 18.0, 0.9
+_DARK, _BLANK = 18.0, 0.4
 _LOST_NS = NS
 _HALF = np.array([[0.5, 0, -0.25], [0, 0.5, -0.25], [0, 0, 1]])
 
@@ -44,7 +45,9 @@ class ChangeFinder:
         """`objects` are boxes whose contents are not to be learned as ground."""
         full = np.array(image.shape[1::-1])
         size = (full * min(_SIDE_PX / full.max(), 1) / 2).round().astype(int).clip(1) * 2
-        small: Floats = cv2.resize(image, size.tolist(), interpolation=cv2.INTER_AREA)
+        # Halving is several times as fast as a mean over larger areas.
+        halved = shrunk(image, 3 * _SIDE_PX) if full.max() >= 6 * _SIDE_PX else image
+        small: Floats = cv2.resize(halved, size.tolist(), interpolation=cv2.INTER_AREA)
         grey: Floats = cv2.cvtColor(small, cv2.COLOR_BGR2GRAY).astype(np.float32)
         smooth: Floats = cv2.GaussianBlur(grey, (3, 3), 0)
         if cv2.mean(grey)[0] < _DARK:

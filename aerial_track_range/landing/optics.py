@@ -6,6 +6,7 @@ import numpy as np
 
 from aerial_track_range.arrays import Floats
 from aerial_track_range.geometry.camera import Camera
+from aerial_track_range.landing.window import around
 from aerial_track_range.terrain.state import Lens, TerrainState
 
 # The corners and the middles of the sides, since distortion bends a square's sides.
@@ -21,11 +22,18 @@ class Optics:
     def of(cls, terrain: TerrainState) -> "Optics | None":
         return cls(terrain.camera, terrain.lens) if terrain.camera else None
 
+    @property
+    def focal_px(self) -> float:
+        return float(self.camera.fx * np.exp(self.lens.log_focal))
+
+    def pixels(self, points: Floats) -> Floats:
+        return self.camera.pixels(self.lens.uncorrected(points))
+
     def rays(self, pixels: Floats) -> Floats:
         return self.lens.corrected(self.camera.rays(pixels))
 
     def square(self, centre: Floats, side_m: float, depth_m: float) -> Floats:
         """The box around a square that faces the camera. NaN beyond what the lens model covers."""
         points_m = self.rays(centre[None]) * depth_m + _OUTLINE * side_m
-        outline = self.camera.pixels(self.lens.uncorrected(points_m))
-        return np.r_[outline.min(axis=0), outline.max(axis=0)]
+        outline = self.pixels(points_m)
+        return around(outline)

@@ -30,6 +30,7 @@ class Pad:
     pixel: Floats
     depth_m: float
     moving: bool | None
+    just_pointed: bool = False
 
 
 class PadFinder:
@@ -42,7 +43,7 @@ class PadFinder:
             )
         self._settings = settings
         self._patch: Patch | None = None
-        self._box = np.zeros(4)
+        self._box, self._pointed = np.zeros(4), False
         self._trail: deque[tuple[int, Floats]] = deque()
 
     def point(self, image: Image, pixel: Floats) -> None:
@@ -50,7 +51,7 @@ class PadFinder:
         if not box_math.holds(np.r_[0, 0, size], pixel):
             raise InputError(f"The pad's pixel must lie in the {size[0]}x{size[1]} image.")
         self._box = box_math.from_centres(pixel, np.full(2, _POINTED_SHARE * size.max()))
-        self._patch = Patch(image, self._box)
+        self._patch, self._pointed = Patch(image, self._box), True
         self._trail.clear()
 
     def update(
@@ -67,14 +68,14 @@ class PadFinder:
             pixel, depth_m = self._follow(self._patch, frame.image, now_from_before), np.nan
         else:
             pixel, depth_m = self._marker(frame.image, optics)
+        pointed, self._pointed = self._pointed, False
         if pixel is None:
             return None
         self._trail.append((frame.stamp_ns, pixel))
         since_ns, then = self._trail[0]
         moved = bool(np.linalg.norm(pixel - then) > _MOVING_SHARE * max(frame.size))
-        return Pad(
-            pixel, depth_m, moved if frame.stamp_ns - since_ns >= _LEAST_WATCHED_NS else None
-        )
+        watched = frame.stamp_ns - since_ns >= _LEAST_WATCHED_NS
+        return Pad(pixel, depth_m, moved if watched else None, pointed)
 
     def _follow(self, patch: Patch, image: Image, now_from_before: Floats | None) -> Floats | None:
         middle, side = box_math.centres(self._box), box_math.sizes(self._box)[0]

@@ -16,6 +16,9 @@ _WHOLE_PX = 64
 _LEAST_PEAK, _LEAST_PATCHES = 0.25, 5
 _SETTLED_PX, _MOST_ROUNDS = 0.8, 4
 _AGREEING_PX = 0.7
+# In grey levels; the correlation that shows the same ground, where unrelated views stay under 0.3;
+# and the share of the misfit that a motion may leave and still count as one.
+_MOTTLING, _LEAST_FIT, _LEAST_GAIN = 1.5, 0.6, 0.9
 
 
 class _Correlator:
@@ -68,7 +71,27 @@ def view_motion(before: Floats, now: Floats, guess: Floats) -> Floats | None:
     shift, _ = _WHOLE.shifts(*_WHOLE.spectra(np.array(small))[:, None])
     guess = np.eye(3)
     guess[:2, 2] = shift[0] * (width, height) / _WHOLE_PX
-    return _refined(before, now, guess, corners)
+    found = _refined(before, now, guess, corners)
+    return _by_mottling(before, now) if found is None else found
+
+
+def _by_mottling(before: Floats, now: Floats) -> Floats | None:
+    """An encoder leaves smooth tarmac only its broad mottling, which phase correlation drowns in
+    the finer noise. That mottling is aligned directly, by the enhanced correlation coefficient
+    (Evangelidis and Psarakis, 2008). It is clipped, so that no one object can lead the fit."""
+    halves = (cv2.pyrDown(each) for each in (before, now))
+    a, b = ((each - cv2.blur(each, (11, 11))).clip(-_MOTTLING, _MOTTLING) for each in halves)
+    stop = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 15, 1e-4)
+    start, every = np.eye(2, 3, dtype=np.float32), np.ones(a.shape, np.uint8)
+    try:
+        fit, found = cv2.findTransformECC(a, b, start, cv2.MOTION_AFFINE, stop, every, 1)
+    except cv2.error:  # it did not converge
+        return None
+    if not fit > _LEAST_FIT or abs(found[:, :2] - np.eye(2)).max() > 0.1:
+        return None
+    if 1 - fit > _LEAST_GAIN * (1 - cv2.computeECC(a, b)):
+        return np.eye(3)  # or the jitter of the fit would make a frozen view seem to move
+    return np.vstack([found * (1, 1, 2), (0, 0, 1)])
 
 
 def _refined(

@@ -11,12 +11,12 @@ from aerial_track_range.frame import NS, Frame
 from aerial_track_range.geometry import boxes as box_math
 from aerial_track_range.landing.changes import Changes
 from aerial_track_range.landing.ground import Relief
+from aerial_track_range.landing.survey import Findings
+from aerial_track_range.landing.visibility import Liveness
 from aerial_track_range.settings import Settings
-from aerial_track_range.tracking.tracks import Tracks
 
 STALE_NS = NS // 2
 _WARM_UP_NS, _HOLD_NS = NS // 2, 3 * NS // 10
-_LEAST_KNOWN = 0.97
 _REASONS = {"person": "person", "vehicle": "vehicle", "two_wheeler": "vehicle"}
 
 
@@ -31,12 +31,16 @@ class Verdict:
 
 
 class Judge:
-    """A zone that was blocked when the ground was forgotten stays unknown: whatever blocked it may
-    since have been learned as ground."""
+    """A zone that cannot be seen is unknown, whatever seems to be in it. Else a blocker makes it
+    blocked, and any other doubt unknown.
+
+    A zone that was blocked when the ground was forgotten stays unknown, since what blocked it can
+    no longer be seen to leave.
+    """
 
     def __init__(self) -> None:
-        self._warm_ns = self._last_ns = self._changed_ns = 0
-        self._last_sample = b""
+        self._warm_ns = self._last_ns = 0
+        self._liveness = Liveness()
         self._blocked: tuple[int, tuple[str, ...]] | None = None
         self._tainted = False
 
@@ -45,60 +49,57 @@ class Judge:
         frame: Frame,
         changes: Changes,
         zone: Floats | None,
-        tracks: Tracks,
+        findings: Findings,
         relief: Relief,
+        tracked: bool,
         settings: Settings,
     ) -> Verdict:
-        """`zone` is None where its size in metres cannot be turned into pixels."""
-        doubts, blockers, measures = self._doubts(frame, changes), [], (np.nan, np.nan)
+        """`zone` is None where its size in metres cannot be turned into pixels. `tracked` says that
+        the detector and the tracker have answered lately."""
+        now_ns, blind = frame.stamp_ns, self._blind(frame, changes) or list(findings.hidden)
+        doubts = ["warm_up"] * (now_ns < self._warm_ns) + ["no_tracks"] * (not tracked)
+        doubts = ["ground_forgotten"] if self._tainted else doubts
         if zone is None:
-            return Verdict("unknown", (*doubts, "no_scale"))
+            return Verdict("unknown", (*(blind or doubts), "no_scale"))
         if (box_math.clipped(zone, *frame.size) != zone).any():
             doubts.append("zone_out_of_view")
-        inside = tracks.classes[box_math.shared_area(tracks.boxes, zone) > 0].tolist()
-        blockers += sorted({_REASONS.get(group_of(name), "object") for name in inside})
-        if changes.moving is not None and changes.anomalies:
-            found = changes.anomalies
-            moving, new, scores, known = (
-                _within(each, zone, frame.size)
-                for each in (changes.moving, found.mask, found.scores, found.known)
-            )
-            measures = (
-                moving.sum() * np.prod(frame.size) / changes.moving.size,
-                scores.max(initial=0),
-            )
-            blockers += ["motion"] * bool(moving.any()) + ["anomaly"] * bool(new.any())
-            if not doubts and known.sum() <= _LEAST_KNOWN * known.size:
-                doubts.append("unseen_ground")
+        measures = _measures(changes, zone, frame.size)
+        if blind:
+            return Verdict("unknown", tuple(blind), *measures)
+
+        blockers = sorted({_REASONS.get(group_of(s.name), "object") for s in findings.objects})
+        blockers += ["motion"] * findings.moving + ["anomaly"] * findings.arrived
         blockers += ["slope"] * (relief.slope_deg > settings.landing_slope_deg)
         blockers += ["rough"] * (relief.roughness_m > settings.landing_roughness_m)
-
         if blockers:
-            self._blocked = frame.stamp_ns, tuple(blockers)
-        elif self._blocked and not doubts and abs(frame.stamp_ns - self._blocked[0]) > _HOLD_NS:
+            self._blocked = now_ns, tuple(blockers)
+        elif self._blocked and not doubts and abs(now_ns - self._blocked[0]) > _HOLD_NS:
             self._blocked = None
-        if blockers or (self._blocked and not doubts):
-            return Verdict("blocked", self._blocked[1] if self._blocked else (), *measures)
+        if self._blocked and (blockers or not doubts):
+            return Verdict("blocked", self._blocked[1], *measures)
+        doubts = doubts or ["unexplained"] * findings.unexplained
         return Verdict("unknown" if doubts else "clear", tuple(doubts), *measures)
 
-    def _doubts(self, frame: Frame, changes: Changes) -> list[str]:
-        now_ns, sample = frame.stamp_ns, frame.image[::7, ::7].tobytes()
-        if sample != self._last_sample:
-            self._changed_ns, self._last_sample = now_ns, sample
-        gap = not 0 < now_ns - self._last_ns <= STALE_NS
-        self._last_ns = now_ns
+    def _blind(self, frame: Frame, changes: Changes) -> list[str]:
+        """Why the image as a whole is no evidence, if it is none."""
+        now_ns = frame.stamp_ns
+        gap, self._last_ns = not 0 < now_ns - self._last_ns <= STALE_NS, now_ns
         if changes.forgot:
-            self._warm_ns, self._tainted = (
-                now_ns + _WARM_UP_NS,
-                self._tainted or bool(self._blocked),
-            )
-        if self._tainted:
-            return ["ground_forgotten"]
-        if now_ns < self._warm_ns and changes.trouble in ("", "unmatched"):
-            return ["warm_up"]
-        if changes.trouble:
+            self._warm_ns = now_ns + _WARM_UP_NS
+            self._tainted = self._tainted or bool(self._blocked)
+            self._liveness.restart(now_ns)
+            return []
+        if changes.now_from_before is None:
             return [changes.trouble]
-        return ["stale"] * (gap or abs(now_ns - self._changed_ns) > STALE_NS)
+        self._liveness.update(now_ns, changes.now_from_before, frame.size)
+        return ["stale"] * (gap or self._liveness.frozen(now_ns))
+
+
+def _measures(changes: Changes, zone: Floats, size: tuple[int, int]) -> tuple[float, float]:
+    if changes.moving is None or changes.anomalies is None:
+        return np.nan, np.nan
+    moving, scores = (_within(m, zone, size) for m in (changes.moving, changes.anomalies.scores))
+    return moving.sum() * np.prod(size) / changes.moving.size, scores.max(initial=0)
 
 
 def _within(cells: Floats, zone: Floats, size: tuple[int, int]) -> Floats:

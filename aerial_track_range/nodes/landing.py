@@ -1,4 +1,4 @@
-"""image, camera_info, odom -> landing_zone, landing_overlay, landing_target"""
+"""image, camera_info, odom, tracks, terrain -> landing_zone, landing_overlay, landing_target"""
 
 import math
 import time
@@ -11,11 +11,11 @@ from std_srvs.srv import Trigger
 from aerial_track_range.errors import InputError
 from aerial_track_range.frame import NS, Frame
 from aerial_track_range.landing.verdict import STALE_NS
-from aerial_track_range.landing_watch import Landing, LandingWatch
+from aerial_track_range.landing.zone_watch import Landing, ZoneWatch
 from aerial_track_range.msg import LandingZone
-from aerial_track_range.nodes.detector import LiveDetector
 from aerial_track_range.nodes.image_input import ImageInput
 from aerial_track_range.nodes.image_output import ImageOutput
+from aerial_track_range.nodes.landing_scene import SceneSource
 from aerial_track_range.nodes.landing_target import LandingTargetOutput
 from aerial_track_range.nodes.make import make
 from aerial_track_range.nodes.sensor_input import SensorInput
@@ -31,10 +31,7 @@ class LandingNode(Stage):
 
     def __init__(self) -> None:
         super().__init__("landing")
-        self._watch, self._detector = (
-            LandingWatch(self.settings),
-            LiveDetector(self, "landing_detections"),
-        )
+        self._watch, self._scenes = ZoneWatch(self.settings), SceneSource(self)
         self._zone = self.create_publisher(LandingZone, "landing_zone", QUEUE)
         self._overlay = ImageOutput(self, "landing_overlay")
         self._target = None if self.settings.landing_target == "none" else LandingTargetOutput(self)
@@ -62,10 +59,10 @@ class LandingNode(Stage):
     def _process(self, image: Any) -> None:
         if (frame := self._images.frame(image)) is None:
             return
-        found = self._detector.of(image.header, frame)
         frame = replace(frame, sensors=self._sensors.take(image.header, frame.stamp_ns, frame.size))
+        scene = self._scenes.latest(image.header, frame)
         with self.busy:
-            if (landing := self._watch.process(frame, found)) is None:
+            if (landing := self._watch.process(frame, scene)) is None:
                 return
             self._frame, self._answered_at = frame, time.monotonic()
         self._zone.publish(_zone_message(image.header, landing))

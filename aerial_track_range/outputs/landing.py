@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from aerial_track_range.arrays import Image
+from aerial_track_range.landing.window import around
 from aerial_track_range.landing_watch import Landing
 from aerial_track_range.outputs.canvas import AMBER, CYAN, GREEN, GREY, RED, Canvas
 from aerial_track_range.outputs.cells import CsvFile, numbers
@@ -42,7 +43,8 @@ class LandingTable(CsvFile):
 
 
 def draw_landing(landing: Landing) -> Image:
-    """Motion is tinted magenta. The anomaly map is inset, and what it finds is outlined."""
+    """Motion is tinted magenta. The anomaly map is inset, and what it finds is outlined in yellow.
+    What stands out is outlined in amber, or in cyan once it is explained."""
     canvas, changes, verdict = Canvas(landing.frame.image), landing.changes, landing.verdict
     image, size = canvas.image, canvas.image.shape[1::-1]
     if changes.moving is not None and changes.anomalies:
@@ -59,9 +61,16 @@ def draw_landing(landing: Landing) -> Image:
         )
         image[: len(inset), -inset.shape[1] :] = inset
         canvas.label(np.multiply(landing.frame.size, (1 - _INSET, _INSET)), GREY, ["anomaly map"])
-    for box, name in zip(landing.tracks.boxes, landing.tracks.classes, strict=True):
-        canvas.box(box, GREY)
-        canvas.label(box, GREY, [name])
+    findings = landing.findings
+    for each in findings.objects:
+        canvas.box(each.box, RED)
+        canvas.label(each.box, RED, [each.name])
+    for name, mask in {"unexplained": findings.standing, **findings.explained}.items():
+        if findings.window and (parts := findings.window.outlines(mask)):
+            colour = AMBER if name == "unexplained" else CYAN
+            for part in parts:
+                canvas.line(np.vstack([part, part[:1]]), colour)
+            canvas.label(around(max(parts, key=len)), colour, [name])
     if pad := landing.pad:
         canvas.line(np.array([np.divide(landing.frame.size, 2), pad.pixel]), CYAN)
         canvas.label(pad.pixel, CYAN, ["pad, moving" if pad.moving else "pad"])

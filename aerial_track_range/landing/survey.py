@@ -1,0 +1,186 @@
+"""Goes over the zone for evidence: can it be seen, is all in it explained, has what came left?"""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from aerial_track_range.arrays import Bools, Floats
+from aerial_track_range.classes import group_of
+from aerial_track_range.frame import NS, Frame
+from aerial_track_range.geometry import boxes as box_math
+from aerial_track_range.landing.changes import Changes
+from aerial_track_range.landing.contrast import contrast_scores
+from aerial_track_range.landing.disturbance import Disturbance, DisturbanceFilter
+from aerial_track_range.landing.markings import Marking, find_markings
+from aerial_track_range.landing.memory import Sighting, Sightings, Unexplained
+from aerial_track_range.landing.motion import without_specks
+from aerial_track_range.landing.paint import Paint
+from aerial_track_range.landing.parallax import Height, Parallax
+from aerial_track_range.landing.shadow import OwnShadow, Shade
+from aerial_track_range.landing.visibility import unseen
+from aerial_track_range.landing.window import Layer, Window, around, grown, joined_to
+
+# What has stood out is kept while it scores this share of the threshold.
+_FAINT = 0.7
+# A smaller speck is less than a third of the smallest obstacle.
+_LEAST_CELLS = 5
+# How far beyond its outline a thing stands out, by the coarsest test.
+_HALO_CELLS = 6
+_SEARCH_EVERY_NS = NS // 4
+# Of a detection's box. The strokes of an H fill a third of theirs, less when it lies askew.
+_ON_MARKING, _SAME_BOX = 0.25, 0.3
+# A change to more of the zone than this is the view being covered, rather than an arrival.
+_COVERED = 0.25
+# However long the gap before it, one frame shows a place empty for no longer than this.
+_LONGEST_STEP_NS = NS // 5
+_MOST_MARKINGS = 32
+
+
+@dataclass(frozen=True)
+class Findings:
+    """`hidden` are the reasons why the zone cannot be seen. `objects` have been detected in it and
+    not seen to leave. The masks are of the cells of `window`: `standing` is what is unexplained,
+    and `explained` what would be but for the explanation that is its key."""
+
+    hidden: tuple[str, ...] = ()
+    objects: tuple[Sighting, ...] = ()
+    moving: bool = False
+    arrived: bool = False
+    unexplained: bool = False
+    window: Window | None = None
+    standing: Bools = field(default_factory=lambda: np.zeros((0, 0), bool))
+    explained: dict[str, Bools] = field(default_factory=dict)
+
+
+class Survey:
+    """For each usable frame: `carry` everything along with the ground, then `update`."""
+
+    def __init__(self) -> None:
+        self.sightings, self.parallax = Sightings(), Parallax()
+        self._unexplained, self._shadow = Unexplained(), OwnShadow()
+        self._markings: list[Marking] = []
+        self._filter, self._last_ns, self._search_ns = DisturbanceFilter(), 0, 0
+
+    def carry(self, now_from_before: Floats, size: tuple[int, int]) -> None:
+        self._markings = [each.carried(now_from_before) for each in self._markings]
+        self._shadow.carry(now_from_before, np.divide(size, 2))
+        for each in (self.sightings, self.parallax, self._unexplained):
+            each.carry(now_from_before)
+
+    def update(
+        self,
+        frame: Frame,
+        window: Window,
+        earlier: Layer,
+        changes: Changes,
+        pointed: Floats | None,
+        height: Height | None,
+    ) -> Findings:
+        """`earlier` is the luma of a window a moment ago, and `pointed` the pixel of a pad that
+        the user has just chosen."""
+        now_ns, zone = frame.stamp_ns, window.zone
+        step_ns, self._last_ns = min(now_ns - self._last_ns, _LONGEST_STEP_NS), now_ns
+        seen, kept = Disturbance.of(changes, window, frame.size), self._unexplained.cells(window)
+
+        # Take away what is explained, and see what still stands out.
+        first = Paint.of(window, self._markings)
+        doubtful = kept | seen.moving | seen.new | changes.forgot
+        shade = self._shadow.update(now_ns, window, first, doubtful)
+        paint, scores = self._scored(frame, window, shade, first, pointed)
+        strong, faint, flat = _strong(scores), scores > _FAINT, window.none()
+        if height and (doubtful := strong | (kept & faint))[zone].any():
+            flat = self.parallax.flat(window, doubtful, height)
+        harmless = flat | shade.passed
+        if paint is not first:  # a marking has stood out until now
+            harmless |= grown(paint.marked, _HALO_CELLS) & ~grown(first.marked, _HALO_CELLS + 2)
+
+        # Forget only what can be seen to have left.
+        seen = seen.away_from(shade.mask)
+        hidden = unseen(window, paint.marked, earlier)
+        hidden = hidden or ["covered"] * bool(seen.new[zone].mean() > _COVERED)
+        blind = shade.mask | bool(hidden)
+        standing = self._unexplained.update(
+            window, step_ns, strong & ~flat, faint & ~flat, blind, harmless
+        )
+        self.sightings.update(window, step_ns, standing, blind)
+        if self.sightings.all and not hidden:
+            self._dismiss(window, standing, paint.marked | flat, shade.mask)
+
+        seen = self._filter.update(now_ns, seen, standing, paint.marked | flat)
+        # Where most of the zone stands out, what changes may be whatever covers the lens.
+        telling = standing[zone].mean() < 2 * _COVERED
+        return Findings(
+            tuple(hidden),
+            tuple(s for s in self.sightings.all if box_math.shared_area(s.box, window.zone_px)),
+            bool(telling and seen.moving[zone].any()),
+            bool(telling and seen.new[zone].any()),
+            bool(standing[zone].any()),
+            window,
+            standing,
+            {"marking": paint.marked, "own shadow": shade.mask, "flat": flat},
+        )
+
+    def _scored(
+        self, frame: Frame, window: Window, shade: Shade, paint: Paint, pointed: Floats | None
+    ) -> tuple[Paint, Floats]:
+        """The contrast that the markings leave, after a search for more if any is too high."""
+        scores = _contrast(shade, paint)
+        due = frame.stamp_ns >= self._search_ns or pointed is not None
+        if due and (strong := _strong(scores))[window.zone].any():
+            if self._search(frame, window, strong, pointed):
+                paint = Paint.of(window, self._markings)
+                scores = _contrast(shade, paint)
+            # A marking that has only drifted is mended at once. A fruitless search can wait.
+            if _strong(scores)[window.zone].any():
+                self._search_ns = frame.stamp_ns + _SEARCH_EVERY_NS
+        return paint, scores
+
+    def _search(self, frame: Frame, window: Window, strong: Bools, pointed: Floats | None) -> bool:
+        """Looks closely at the largest thing that stands out, or at the whole image if that runs
+        out of the window. A marking that is not found again stays, as a shadow may lie on it."""
+        inside = window.none()
+        inside[window.zone] = True
+        boxes = window.boxes(joined_to(inside, grown(strong, 2)))
+        box = boxes[box_math.areas(boxes).argmax()]
+        for each in self._markings:
+            if box_math.shared_area(each.box, box):
+                box = around(np.r_[box, each.box].reshape(-1, 2))
+        rows, columns = window.part(box)
+        if min(rows.start, columns.start) == 0 or np.any(
+            (columns.stop, rows.stop) >= np.array(window.size)
+        ):
+            box = np.r_[0.0, 0, frame.size]
+        box = box_math.from_centres(box_math.centres(box), 1.1 * box_math.sizes(box) + 8)
+        found = find_markings(frame.image, box, pointed, self._markings)
+        others = [old for old in self._markings if not any(_same(old, new) for new in found)]
+        self._markings = (found + others)[:_MOST_MARKINGS]
+        return bool(found)
+
+    def _dismiss(self, window: Window, standing: Bools, flat: Bools, shadow: Bools) -> None:
+        """Drops the detections that lie on what is `flat` or on the shadow, where nothing else
+        stands out. A person is dropped only if the box is that of a marking or of the shadow, since
+        a person of the pad's own colour would stand out no more."""
+        outlines = [*(each.box for each in self._markings), *window.boxes(shadow)]
+
+        def harmless(each: Sighting) -> bool:
+            part = window.part(each.box)
+            explained = (flat[part] | shadow[part]).mean() > _ON_MARKING
+            fitting = any(box_math.overlap(each.box, box) > _SAME_BOX for box in outlines)
+            shaped = fitting or group_of(each.name) != "person"
+            return bool(explained and shaped and not standing[part].any())
+
+        self.sightings.all = [each for each in self.sightings.all if not harmless(each)]
+
+
+def _contrast(shade: Shade, paint: Paint) -> Floats:
+    return contrast_scores(paint.removed(shade.cells), paint.marked, paint.edges | shade.mask)
+
+
+def _strong(scores: Floats) -> Bools:
+    return without_specks(scores > 1, _LEAST_CELLS)
+
+
+def _same(old: Marking, new: Marking) -> bool:
+    """A ring's two edges are nearer to each other than this only if it is too thin to see."""
+    apart = abs(old.box - new.box).max()
+    return bool(apart < 4 + 0.01 * box_math.sizes(new.box).max())

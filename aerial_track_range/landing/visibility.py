@@ -1,0 +1,70 @@
+"""Whether the zone can be seen at all: its exposure, its texture, and whether the view is live."""
+
+import cv2
+import numpy as np
+
+from aerial_track_range.arrays import Bools, Floats
+from aerial_track_range.frame import NS
+from aerial_track_range.landing.window import Layer, Window
+from aerial_track_range.motion.features import warp
+
+# In luma. Beyond these, the difference that makes an obstacle stand out no longer fits.
+_DARKEST, _BRIGHTEST = 28.0, 228.0
+# A smaller patch that cannot be seen stands out from the rest, and is judged as such.
+_MOST_UNSEEN = 0.2
+# Of the detail 8 to 40 px wide, in grey levels. The smoothest tarmac keeps more through H.264.
+_LEAST_TEXTURE, _TEXTURE_BLOCKS = 0.16, (11, 11)
+# Detail is clipped to the first, so that one edge cannot vouch for the blank ground beside it.
+# Noise would need a sigma of 20 grey levels to reach the second.
+_STRONG, _BOLD = 0.8, 2.0
+# The motion measured in a frozen view is under 0.1 px, even with noise added after the freeze.
+_LEAST_MOVE_SHARE, _FROZEN_NS = 1 / 1500, 2 * NS // 5
+
+
+def unseen(window: Window, marked: Bools, earlier: Layer) -> list[str]:
+    """The reasons why too much of the zone is hidden. A marking may be plain, black or white.
+
+    Texture is the covariance of the present detail with that of the same ground in an `earlier`
+    view. Noise adds nothing to it, however strong, and nor does dirt that stays with the lens.
+    """
+    then = earlier.seen_in(window, np.nan)
+    now, before = _detail(window.luma), _detail(np.where(np.isnan(then), window.luma, then))
+    shared = now.clip(-_STRONG, _STRONG) * before.clip(-_STRONG, _STRONG)
+    # Swaying grass shares little from view to view, but has bolder detail than any noise.
+    shared[cv2.blur(np.minimum(abs(now), 2 * _BOLD), (3, 3)) > _BOLD] = _STRONG**2
+    # The erosion takes back what the blur has spread from textured ground into a blank patch.
+    least = cv2.erode(cv2.blur(shared, _TEXTURE_BLOCKS), np.ones(_TEXTURE_BLOCKS, np.uint8))
+    texture = cv2.resize(least, window.size)[window.zone]
+    luma, bare = window.luma[window.zone], ~marked[window.zone]
+    hidden = {"dark": luma < _DARKEST, "glare": luma > _BRIGHTEST}
+    hidden["blank"] = (texture < _LEAST_TEXTURE**2) & ~hidden["dark"] & ~hidden["glare"]
+    shares = {name: np.count_nonzero(mask & bare) / bare.size for name, mask in hidden.items()}
+    return [max(shares, key=shares.__getitem__)] * bool(sum(shares.values()) > _MOST_UNSEEN)
+
+
+def _detail(luma: Floats) -> Floats:
+    blocks = cv2.resize(luma, None, fx=0.25, fy=0.25, interpolation=cv2.INTER_AREA)
+    return blocks - cv2.blur(blocks, (5, 5))
+
+
+class Liveness:
+    """A view is live while the ground moves in it, as it does under any aircraft in flight.
+
+    Changing pixels prove nothing: a frozen picture may have fresh noise, or a clock drawn on it.
+    """
+
+    def __init__(self) -> None:
+        self._since, self._moved_ns = np.eye(3), 0
+
+    def restart(self, stamp_ns: int) -> None:
+        self._since, self._moved_ns = np.eye(3), stamp_ns
+
+    def update(self, stamp_ns: int, now_from_before: Floats, size: tuple[int, int]) -> None:
+        self._since = now_from_before @ self._since
+        points = np.array([[1, 1], [3, 1], [3, 3], [1, 3]]) / 4 * size
+        moved_px = np.linalg.norm(warp(self._since, points) - points, axis=1).mean()
+        if moved_px > _LEAST_MOVE_SHARE * max(size):
+            self.restart(stamp_ns)
+
+    def frozen(self, stamp_ns: int) -> bool:
+        return stamp_ns - self._moved_ns > _FROZEN_NS
