@@ -13,6 +13,7 @@ from aerial_track_range.recordings.fields import stamp_ns, xyz
 def test_a_pad_2_m_ahead_and_1_m_left_at_heading_90(ros, tmp_path):
     """Three nodes watch one hover: for PX4, for ArduPilot, and with the default of no target."""
     flight, given = hover_over_pad(tmp_path)
+    given |= {"detector_side_px": 160, "feature_side_px": 160}  # three chains share the cores
     plans = []
     for name in ("px4", "ardupilot", "none"):
         ros.listen(f"/{name}/raw", f"/{name}/landing_zone")
