@@ -61,6 +61,8 @@ CLASSES = {
 }
 # Labels that mark a region to leave out of training and scoring.
 IGNORED = ("ignore", "other")
+ANY_VEHICLE = "any vehicle"
+"""The label of a vehicle whose class is not known. It teaches where vehicles are, and no class."""
 _SYNONYMS = {
     "person": ("pedestrian", "people", "human"),
     "car": ("small vehicle",),
@@ -81,6 +83,8 @@ def our_name(label: str) -> str:
 
 def group_of(name: str) -> str:
     """The classes that a detector confuses share a group; an unknown class is its own group."""
+    if name == ANY_VEHICLE:
+        return "vehicle"
     return CLASSES[name].group if name in CLASSES else name
 
 

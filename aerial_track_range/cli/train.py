@@ -16,6 +16,8 @@ from aerial_track_range.labels.search import read_sets
 from aerial_track_range.optional import require
 from aerial_track_range.settings import Settings
 from aerial_track_range.simulation.labelled_frames import write_labelled_frames
+from aerial_track_range.training.material import Material
+from aerial_track_range.training.pasting.cutouts import read_cutouts
 
 # Far from the seeds of the demo, the tests and the benchmarks.
 _FIRST_RENDERED_SEED = 5000
@@ -67,6 +69,19 @@ def train_command(
     steps: Annotated[int, typer.Option(min=1)] = 2000,
     batch: Annotated[int, typer.Option(min=2, help="Crops in a step.")] = 16,
     rendered: Annotated[int, typer.Option(min=0, help="Simulated flights to add frames from.")] = 0,
+    share: Annotated[
+        list[str] | None,
+        typer.Option(metavar="SET=SHARE", help="The part of the crops to draw from a set."),
+    ] = None,
+    cutouts: Annotated[
+        Path | None,
+        typer.Option(help="Paste these, as CLASS/*.png, with drawn people and drawn clutter."),
+    ] = None,
+    pace: Annotated[
+        float | None,
+        typer.Option(min=0.001, max=2, help="Scales the learning rate: 0.25 when fine-tuning."),
+    ] = None,
+    memory_gb: Annotated[float, typer.Option(min=0, help="For keeping images decoded.")] = 3,
 ) -> None:
     """Fine-tune or train the detector, and export it as ONNX."""
     found = [each for folder in data for each in read_sets(folder)]
@@ -75,11 +90,21 @@ def train_command(
         raise InputError(f"{found[0].name} is held out for scoring, and no other set is given.")
     training = require("aerial_track_range.training.train", "Training", "train")
     logging.getLogger("aerial_track_range.training").setLevel(logging.INFO)
+    shares, pasted = dict(map(_share, share or [])), read_cutouts(cutouts) if cutouts else {}
     if rendered:
         seeds = range(_FIRST_RENDERED_SEED, _FIRST_RENDERED_SEED + rendered)
         write_labelled_frames(seeds, out / "rendered")
         sets += read_sets(out / "rendered")
-    model = training.train(sets, mixed, out, start, steps, batch)
+    material = Material(sets, mixed, shares, pasted, memory_gb * 1e9)
+    model = training.train(material, out, start, steps, batch, pace)
     if held_out := [each for each in found if each.held_out]:
         print_detector_scores(score_detector(held_out, Settings(model=str(model)), USUAL_SCORE))
     typer.echo(f"Use it with: --model {model}")
+
+
+def _share(text: str) -> tuple[str, float]:
+    name, _, number = text.rpartition("=")
+    try:
+        return name, float(number)
+    except ValueError as error:
+        raise InputError(f"--share takes SET=SHARE, as in town=0.3, not {text!r}.") from error

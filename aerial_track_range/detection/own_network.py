@@ -44,6 +44,13 @@ def seen_scale(size: tuple[int, int], settings: Settings) -> float:
     return min(max(side_px(settings, skipping=False) / max(size), tiled), 1)
 
 
+def padded(image: Image) -> Image:
+    """Grown below and to the right, to sides that the network can halve again and again."""
+    below, right = (-length % _SIZE_MULTIPLE_PX for length in image.shape[:2])
+    grown = cv2.copyMakeBorder(image, 0, below, 0, right, cv2.BORDER_CONSTANT, value=PADDING_GREY)
+    return np.asarray(grown, np.uint8)
+
+
 class OwnNetwork:
     def __init__(self, model: OnnxModel, settings: Settings, skipping: bool) -> None:
         if (found := model.metadata.get("format")) != FORMAT:
@@ -72,11 +79,7 @@ class OwnNetwork:
         return found.placed(size / fine_size)
 
     def _run(self, image: Image, min_score: float) -> Detections:
-        below, right = (-length % _SIZE_MULTIPLE_PX for length in image.shape[:2])
-        padded = cv2.copyMakeBorder(
-            image, 0, below, 0, right, cv2.BORDER_CONSTANT, value=PADDING_GREY
-        )
-        maps = self._model.run({"image": padded[None]})
+        maps = self._model.run({"image": padded(image)[None]})
         return self._head.decode(maps["centres"], maps["shapes"], maps["kinds"], min_score)
 
 

@@ -5,7 +5,6 @@ import torch
 from torch import Tensor
 from torch.utils.data import Dataset
 
-from aerial_track_range.classes import group_of, groups_of
 from aerial_track_range.training.crops import CropSource
 from aerial_track_range.training.loss import targets
 
@@ -15,11 +14,11 @@ class Batches(Dataset[list[Tensor]]):
 
     def __init__(self, source: CropSource, size: int) -> None:
         self._source, self._size = source, size
-        groups = groups_of(source.names)
-        self._group_of_kind = np.array([groups.index(group_of(name)) for name in source.names])
 
     def __getitem__(self, step: int) -> list[Tensor]:
         rng = np.random.default_rng(step)
         crops = (self._source.draw(rng) for _ in range(self._size))
-        rows = [(crop.image, crop.taught, *targets(crop, self._group_of_kind)) for crop in crops]
+        rows = [
+            (crop.image, crop.taught, *targets(crop, self._source.group_of_kind)) for crop in crops
+        ]
         return [torch.from_numpy(np.stack(column)) for column in zip(*rows, strict=True)]

@@ -1,6 +1,6 @@
 """Draws augmented square crops from sets of labelled images."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,21 +8,26 @@ import cv2
 import numpy as np
 
 from aerial_track_range.arrays import Bools, Floats, Image, Ints
-from aerial_track_range.classes import groups_of
+from aerial_track_range.classes import ANY_VEHICLE, CLASSES, IGNORED, group_of, groups_of
 from aerial_track_range.detection import own_network
 from aerial_track_range.geometry import boxes as box_math
 from aerial_track_range.images import read_image
-from aerial_track_range.labels.sets import LabelledSet
+from aerial_track_range.labels.sets import LabelledImage
 from aerial_track_range.training import augment
+from aerial_track_range.training.material import Material
+from aerial_track_range.training.pasting.paster import Paster
 
 SIDE_PX = 224
-_CACHED_BYTES = 3e9
-_MIXED_SHARE = 0.4
+# How often an image's piece is put on a mined false box, where it has one.
+_MINED_SHARE = 0.5
 
 
 @dataclass(frozen=True)
 class Crop:
-    """`kinds` index the classes, with -1 for a region to ignore; `taught` marks groups."""
+    """`kinds` index the classes, then `ANY_VEHICLE`, with -1 for a region to ignore.
+
+    `taught` marks the groups that are labelled.
+    """
 
     image: Image
     boxes: Floats
@@ -31,40 +36,73 @@ class Crop:
 
 
 class CropSource:
-    """Draws from each set by the root of its box count. The `mixed` sets share a fixed part."""
+    """`empty` are the images that hold no object, each with the groups that it is known to lack.
 
-    def __init__(
-        self, names: tuple[str, ...], sets: Sequence[LabelledSet], mixed: Sequence[LabelledSet] = ()
-    ) -> None:
-        self.names, self._sets = names, [*sets, *mixed]
-        self._index = {name: index for index, name in enumerate(names)}
+    `false_boxes` holds, by an empty image's path, where the network last saw something in it.
+    """
+
+    def __init__(self, names: tuple[str, ...], material: Material) -> None:
+        self.names, self._sets = names, [*material.sets, *material.mixed]
+        self._index = {name: index for index, name in enumerate((*names, ANY_VEHICLE))}
+        groups = groups_of((*names, ANY_VEHICLE))
+        self.group_of_kind = np.array([groups.index(group_of(name)) for name in self._index])
         # A set teaches only the groups that it labels. One with no label at all is empty of all.
         self._taught = [np.isin(groups_of(names), groups_of(s.names or names)) for s in self._sets]
-        shares = np.sqrt([sum(max(len(item.boxes), 1) for item in s.images) for s in self._sets])
-        if mixed:
-            own = len(sets)
-            shares[own:] *= (
-                _MIXED_SHARE / (1 - _MIXED_SHARE) * sum(shares[:own]) / sum(shares[own:])
-            )
-        self._shares = shares / shares.sum()
+        self._shares = material.set_shares()
         self._cache: dict[Path, Image] = {}
         held = 0
         for path in (item.path for each in self._sets for item in each.images):
             image = read_image(path)  # a broken file is met now, and not an hour into training
-            if (held := held + image.nbytes) < _CACHED_BYTES:
+            if (held := held + image.nbytes) < material.cached_bytes:
                 self._cache[path] = image
+        self.empty = [
+            (item, taught)
+            for each, taught in zip(self._sets, self._taught, strict=True)
+            for item in each.images
+            if np.isin(item.classes, IGNORED).all()
+        ]
+        self.false_boxes: dict[str, Floats] = {}
+        bare = [item for item, taught in self.empty if taught.all() and not len(item.boxes)]
+        scraps = (lambda rng: self.pixels(bare[rng.integers(len(bare))])) if bare else None
+        self._paster = Paster(material.cutouts, scraps) if material.cutouts else None
+        self._built_in = np.isin(groups_of(names), groups_of(CLASSES))
+
+    def pixels(self, item: LabelledImage) -> Image:
+        return self._cache[item.path] if item.path in self._cache else read_image(item.path)
 
     def draw(self, rng: np.random.Generator) -> Crop:
-        """Pieces of one to four images of a set. Where objects are few, more pieces are added."""
         which = rng.choice(len(self._sets), p=self._shares)
-        items = self._sets[which].images
+        image, boxes, kinds = self._mosaic(self._sets[which].images, rng)
+        taught, in_colour = self._taught[which], not augment.is_grey(image)
+        bare = not (kinds >= 0).any()
+        if self._paster and in_colour and rng.random() < (0.85 if bare else 0.25):
+            objects, things = rng.integers(0, (6, 6) if bare else (3, 5))
+            pasted, names = self._paster.paste(image, boxes, objects, things, rng)
+            boxes, kinds = np.vstack([boxes, pasted]), np.r_[kinds, self._kinds(names)]
+            taught = taught & self._built_in  # a user's own class may be among the clutter
+        if in_colour and rng.random() < 0.15:
+            augment.litter(image, boxes, rng)
+        if rng.random() < 0.12:
+            hidden = augment.overgrow(image, boxes, rng)
+            kinds[hidden > np.where(box_math.areas(boxes) > 600, 0.65, 0.4)] = -1
+            boxes, kinds = boxes[hidden < 0.95], kinds[hidden < 0.95]
+        return Crop(augment.recoloured(image, rng), boxes, kinds, taught)
+
+    def _kinds(self, names: Iterable[str]) -> Ints:
+        return np.array([self._index.get(name, -1) for name in names], int)
+
+    def _mosaic(
+        self, items: list[LabelledImage], rng: np.random.Generator
+    ) -> tuple[Image, Floats, Ints]:
+        """Pieces of one to four images of a set. Where objects are few, more pieces are added."""
         image = np.empty((SIDE_PX, SIDE_PX, 3), np.uint8)
         boxes, kinds = np.zeros((0, 4)), np.zeros(0, int)
         item = items[rng.integers(len(items))]
         for x1, y1, x2, y2 in _pieces(0.6 if len(item.boxes) < 25 else 0.2, rng):
-            found = np.array([self._index.get(name, -1) for name in item.classes], int)
-            pixels = self._cache[item.path] if item.path in self._cache else read_image(item.path)
-            piece, whole = _cut(pixels, item.boxes, found, np.array([x2 - x1, y2 - y1]), rng)
+            found, size = self._kinds(item.classes.tolist()), np.array([x2 - x1, y2 - y1])
+            piece, whole = _cut(
+                self.pixels(item), item.boxes, self._aim(item, found, rng), size, rng
+            )
             inside = box_math.clipped(whole, x2 - x1, y2 - y1)
             shown = box_math.areas(inside) / box_math.areas(whole).clip(1e-6)
             found[(shown < 0.3) | (box_math.sizes(inside).max(1) < 4)] = -1
@@ -72,13 +110,19 @@ class CropSource:
             boxes = np.vstack([boxes, inside[shown > 0] + (x1, y1, x1, y1)])
             kinds = np.r_[kinds, found[shown > 0]]
             item = items[rng.integers(len(items))]
-        if rng.random() < 0.25 and not augment.is_grey(image):
-            augment.litter(image, boxes, rng)
-        if rng.random() < 0.15:
-            hidden = augment.overgrow(image, boxes, rng)
-            kinds[hidden > np.where(box_math.areas(boxes) > 600, 0.65, 0.4)] = -1
-            boxes, kinds = boxes[hidden < 0.95], kinds[hidden < 0.95]
-        return Crop(augment.recoloured(image, rng), boxes, kinds, self._taught[which])
+        return image, boxes, kinds
+
+    def _aim(self, item: LabelledImage, kinds: Ints, rng: np.random.Generator) -> Floats | None:
+        """The box to cut around: an object's, or a mined false one. None means anywhere."""
+        if len(objects := np.flatnonzero(kinds >= 0)):
+            # Lorries and buses would otherwise be lost among the cars.
+            rarity = np.bincount(kinds[objects])[kinds[objects]] ** -0.5
+            aimed = rng.random() < 0.7
+            return item.boxes[rng.choice(objects, p=rarity / rarity.sum())] if aimed else None
+        mined = self.false_boxes.get(str(item.path), ())
+        return (
+            mined[rng.integers(len(mined))] if len(mined) and rng.random() < _MINED_SHARE else None
+        )
 
 
 def _pieces(chance: float, rng: np.random.Generator) -> list[tuple[int, int, int, int]]:
@@ -94,20 +138,19 @@ def _pieces(chance: float, rng: np.random.Generator) -> list[tuple[int, int, int
 
 
 def _cut(
-    pixels: Image, boxes: Floats, kinds: Ints, size: Ints, rng: np.random.Generator
+    pixels: Image, boxes: Floats, aim: Floats | None, size: Ints, rng: np.random.Generator
 ) -> tuple[Image, Floats]:
-    """A scaled, turned and mirrored piece of the image, most often around an object."""
+    """A scaled, turned and mirrored piece of the image, around the box `aim` if there is one."""
     full = np.array(pixels.shape[1::-1])
     scale = own_network.network_scale(max(full), own_network.SIDE_PX["accurate"])
     scale *= np.exp(rng.uniform(-0.7, 0.45))
     centre = rng.uniform((0, 0), full)
-    if (kinds >= 0).any() and rng.random() < 0.7:
-        box = boxes[rng.choice(np.flatnonzero(kinds >= 0))]
-        extent = max(*box_math.sizes(box), 1.0)
+    if aim is not None:
+        extent = max(*box_math.sizes(aim), 1.0)
         if rng.random() < 0.12:  # close views are rare in the data and common in use
             scale = min(rng.uniform(50, 180) / extent, 3.0)
         scale = min(scale, 0.9 * min(size) / extent)
-        centre = box_math.centres(box) + rng.uniform(-0.38, 0.38, 2) * size / scale
+        centre = box_math.centres(aim) + rng.uniform(-0.38, 0.38, 2) * size / scale
     half = np.minimum(size / scale, full) / 2
     centre = centre.clip(half, full - half)
 

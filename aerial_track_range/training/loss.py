@@ -63,7 +63,10 @@ def losses(outputs: tuple[Tensor, ...], wanted: list[Tensor]) -> Tensor:
     hull = (high.maximum(box[:, 2:]) - low.minimum(box[:, :2])).square().sum(1)
     apart = (centre - (box[:, :2] + box[:, 2:]) / 2).square().sum(1) / hull
     naming = functional.cross_entropy(
-        kinds[crop, :, row, column], true_kinds[crop, row, column].long(), reduction="none"
+        kinds[crop, :, row, column],
+        true_kinds[crop, row, column].long(),
+        reduction="none",
+        ignore_index=kinds.shape[1],
     )
     # Near a centre the heat is flattened, and lowered where the box is poor: so scores rank boxes.
     fits = ((overlap.detach() - 0.2) / 0.5).clamp(0.1, 1)[:, None]
