@@ -11,7 +11,9 @@ from aerial_track_range.detection import centre_head
 from aerial_track_range.detection.detections import MOST_BOXES, Detections
 from aerial_track_range.detection.foreign_network import ForeignNetwork
 from aerial_track_range.detection.own_network import OwnNetwork
+from aerial_track_range.detection.second_look import SecondLook, verifier_of
 from aerial_track_range.detection.tiles import merged, tiles
+from aerial_track_range.detection.verdict_memory import VerdictMemory
 from aerial_track_range.errors import InputError
 from aerial_track_range.frame import Frame
 from aerial_track_range.geometry import boxes as box_math
@@ -23,6 +25,8 @@ from aerial_track_range.threads import spare_cores
 BUNDLED_MODEL = Path(__file__).with_name("aerial.onnx")
 USUAL_SCORE = 0.25
 """The least score of a box that is worth showing when no tracker will weigh it."""
+# A second look can raise a score, so it is also given boxes that fall this far short.
+_CANDIDATE_SHARE = 0.5
 
 
 def float_twin(model: Path) -> Path:
@@ -40,11 +44,17 @@ class Detector:
         path = model_file(settings.model) if settings.model else BUNDLED_MODEL
         if providers(settings.accelerate)[0] in GPU_PROVIDERS and float_twin(path).exists():
             path = float_twin(path)
-        model = OnnxModel(path, settings.detector_threads or spare_cores(), settings.accelerate)
+        threads = settings.detector_threads or spare_cores()
+        model = OnnxModel(path, threads, settings.accelerate)
         own = list(model.outputs) == centre_head.OUTPUTS and "classes" in model.metadata
         self._network = (
             OwnNetwork(model, settings, skipping) if own else ForeignNetwork(model, settings)
         )
+        self._second_look = self._memory = None
+        if own and verifier_of(path).exists():
+            verifier = OnnxModel(verifier_of(path), threads, accelerate=False)
+            self._second_look = SecondLook(verifier, self._network.names)
+            self._memory = VerdictMemory(self._second_look)
         self.provider, self.min_score = model.provider, settings.min_score
         known = [
             name for name in dict.fromkeys(self._network.names.tolist()) if name not in IGNORED
@@ -57,25 +67,38 @@ class Detector:
         )
 
     def of(self, frame: Frame) -> Detections:
-        return self.detect(frame.image)
+        """As `detect`. The frames of a video, given in order, share their second looks."""
+        if frame.name or not (self._second_look and self._memory):
+            return self.detect(frame.image)
+        found = self._candidates(frame.image)
+        return self._kept(self._second_look.judged(found, self._memory.verdicts(frame, found)))
 
     def detect(self, image: Image) -> Detections:
         """Best first."""
+        found = self._candidates(image)
+        if self._second_look:
+            found = self._second_look.judged(found, self._second_look.verdicts(image, found))
+        return self._kept(found)
+
+    def _kept(self, found: Detections) -> Detections:
+        rows = np.flatnonzero(
+            (found.scores >= self.min_score) & np.isin(found.classes, self.classes)
+        )
+        return found[rows[np.argsort(-found.scores[rows], kind="stable")[:MOST_BOXES]]]
+
+    def _candidates(self, image: Image) -> Detections:
         height, width = image.shape[:2]
-        found = self._network.find(image, self.min_score)
+        least = self.min_score * (_CANDIDATE_SHARE if self._second_look else 1)
+        found = self._network.find(image, least)
         if self._tile_scale:
             parts = tiles((width, height), np.array(self._network.input_px) / self._tile_scale)
             if len(parts) > 1:
                 in_parts = (
-                    self._network.find(
-                        image[y1:y2, x1:x2], self.min_score, self._tile_scale
-                    ).placed((1, 1), (x1, y1))
+                    self._network.find(image[y1:y2, x1:x2], least, self._tile_scale).placed(
+                        (1, 1), (x1, y1)
+                    )
                     for x1, y1, x2, y2 in parts
                 )
                 found = merged(np.vstack([(0, 0, width, height), parts]), [found, *in_parts])
         found = replace(found, boxes=box_math.clipped(found.boxes, width, height))
-        wanted = (box_math.sizes(found.boxes).min(axis=1) >= 1) & np.isin(
-            found.classes, self.classes
-        )
-        rows = np.flatnonzero(wanted)
-        return found[rows[np.argsort(-found.scores[rows], kind="stable")[:MOST_BOXES]]]
+        return found[box_math.sizes(found.boxes).min(axis=1) >= 1]

@@ -70,15 +70,16 @@ class CropSource:
     def pixels(self, item: LabelledImage) -> Image:
         return self._cache[item.path] if item.path in self._cache else read_image(item.path)
 
-    def draw(self, rng: np.random.Generator) -> Crop:
+    def draw(self, rng: np.random.Generator, side_px: int = SIDE_PX, zoom: float = 1.0) -> Crop:
+        """At about `zoom` times the scale that the detector sees."""
         which = rng.choice(len(self._sets), p=self._shares)
-        image, boxes, kinds = self._mosaic(self._sets[which].images, rng)
+        image, boxes, kinds = self._mosaic(self._sets[which].images, side_px, zoom, rng)
         taught, in_colour = self._taught[which], not augment.is_grey(image)
         bare = not (kinds >= 0).any()
         if self._paster and in_colour and rng.random() < (0.85 if bare else 0.25):
             objects, things = rng.integers(0, (6, 6) if bare else (3, 5))
             pasted, names = self._paster.paste(image, boxes, objects, things, rng)
-            boxes, kinds = np.vstack([boxes, pasted]), np.r_[kinds, self._kinds(names)]
+            boxes, kinds = np.vstack([boxes, pasted]), np.r_[kinds, self.kinds(names)]
             taught = taught & self._built_in  # a user's own class may be among the clutter
         if in_colour and rng.random() < 0.15:
             augment.litter(image, boxes, rng)
@@ -88,20 +89,20 @@ class CropSource:
             boxes, kinds = boxes[hidden < 0.95], kinds[hidden < 0.95]
         return Crop(augment.recoloured(image, rng), boxes, kinds, taught)
 
-    def _kinds(self, names: Iterable[str]) -> Ints:
+    def kinds(self, names: Iterable[str]) -> Ints:
         return np.array([self._index.get(name, -1) for name in names], int)
 
     def _mosaic(
-        self, items: list[LabelledImage], rng: np.random.Generator
+        self, items: list[LabelledImage], side_px: int, zoom: float, rng: np.random.Generator
     ) -> tuple[Image, Floats, Ints]:
         """Pieces of one to four images of a set. Where objects are few, more pieces are added."""
-        image = np.empty((SIDE_PX, SIDE_PX, 3), np.uint8)
+        image = np.empty((side_px, side_px, 3), np.uint8)
         boxes, kinds = np.zeros((0, 4)), np.zeros(0, int)
         item = items[rng.integers(len(items))]
-        for x1, y1, x2, y2 in _pieces(0.6 if len(item.boxes) < 25 else 0.2, rng):
-            found, size = self._kinds(item.classes.tolist()), np.array([x2 - x1, y2 - y1])
+        for x1, y1, x2, y2 in _pieces(side_px, 0.6 if len(item.boxes) < 25 else 0.2, rng):
+            found, size = self.kinds(item.classes.tolist()), np.array([x2 - x1, y2 - y1])
             piece, whole = _cut(
-                self.pixels(item), item.boxes, self._aim(item, found, rng), size, rng
+                self.pixels(item), item.boxes, self._aim(item, found, rng), size, zoom, rng
             )
             inside = box_math.clipped(whole, x2 - x1, y2 - y1)
             shown = box_math.areas(inside) / box_math.areas(whole).clip(1e-6)
@@ -125,11 +126,13 @@ class CropSource:
         )
 
 
-def _pieces(chance: float, rng: np.random.Generator) -> list[tuple[int, int, int, int]]:
+def _pieces(
+    side_px: int, chance: float, rng: np.random.Generator
+) -> list[tuple[int, int, int, int]]:
     xs, ys = (
-        [0, int(rng.uniform(0.35, 0.65) * SIDE_PX), SIDE_PX]
+        [0, int(rng.uniform(0.35, 0.65) * side_px), side_px]
         if rng.random() < chance
-        else [0, SIDE_PX]
+        else [0, side_px]
         for _ in range(2)
     )
     return [
@@ -138,12 +141,17 @@ def _pieces(chance: float, rng: np.random.Generator) -> list[tuple[int, int, int
 
 
 def _cut(
-    pixels: Image, boxes: Floats, aim: Floats | None, size: Ints, rng: np.random.Generator
+    pixels: Image,
+    boxes: Floats,
+    aim: Floats | None,
+    size: Ints,
+    zoom: float,
+    rng: np.random.Generator,
 ) -> tuple[Image, Floats]:
     """A scaled, turned and mirrored piece of the image, around the box `aim` if there is one."""
     full = np.array(pixels.shape[1::-1])
     scale = own_network.network_scale(max(full), own_network.SIDE_PX["accurate"])
-    scale *= np.exp(rng.uniform(-0.7, 0.45))
+    scale *= zoom * np.exp(rng.uniform(-0.7, 0.45))
     centre = rng.uniform((0, 0), full)
     if aim is not None:
         extent = max(*box_math.sizes(aim), 1.0)

@@ -15,9 +15,10 @@ _MIXED_SHARE = 0.4
 
 @dataclass(frozen=True)
 class Material:
-    """`shares` fixes the part of the crops that comes from a set, by its name. The `mixed` sets take
-    a fixed part together, and the rest goes by the root of each set's count of boxes. With
-    `cutouts`, those, drawn people and drawn clutter are pasted into the crops.
+    """`shares` fixes the part of the crops that comes from a set, by its name.
+
+    The `mixed` sets take a fixed part together, and the rest goes by the root of each set's count
+    of boxes. With `cutouts`, those, drawn people and drawn clutter are pasted into the crops.
     """
 
     sets: Sequence[LabelledSet]

@@ -29,7 +29,9 @@ def mine(
         item, taught = source.empty[index]
         image = source.pixels(item)
         small = shrunk(image, own_network.SIDE_PX["accurate"])
-        found = found_by(network, small, hardware).placed([len(image) / len(small)] * 2)
+        found = found_by(network, small, hardware, _LEAST_SCORE).placed(
+            [len(image) / len(small)] * 2
+        )
         lacking = np.array(groups_of(source.names))[taught]
         false = np.isin([group_of(name) for name in found.classes], lacking)
         false &= ~box_math.shared_area(found.boxes[:, None], item.boxes).any(axis=1)
@@ -38,9 +40,9 @@ def mine(
 
 
 @torch.no_grad()
-def found_by(network: Network, image: Image, hardware: Hardware) -> Detections:
+def found_by(network: Network, image: Image, hardware: Hardware, least: float) -> Detections:
     """Best first, at the image's own scale."""
     pixels = torch.from_numpy(own_network.padded(image)[None]).to(hardware.device)
     with hardware.autocast():
         centres, shapes, kinds = (maps[0].cpu().numpy() for maps in network(as_blocks(pixels)))
-    return CentreHead(np.array(network.names)).decode(centres, shapes, kinds, _LEAST_SCORE)
+    return CentreHead(np.array(network.names)).decode(centres, shapes, kinds, least)

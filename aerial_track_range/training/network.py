@@ -19,7 +19,7 @@ NECK_WIDTHS = (96, 64)
 _STEM_WIDTH, _HEAD_WIDTH = 48, 64
 
 
-def _conv(
+def conv(
     inputs: int, outputs: int, kernel: int = 3, stride: int = 1, padded: bool = True
 ) -> nn.Sequential:
     padding = kernel // 2 if padded else 0
@@ -33,9 +33,9 @@ class Block(nn.Module):
 
     def __init__(self, inputs: int, outputs: int, stride: int) -> None:
         super().__init__()
-        self.first = _conv(inputs, outputs, stride=stride)
-        self.second = _conv(outputs, outputs)
-        self.skip = _conv(inputs, outputs, 1, stride) if stride > 1 else nn.Identity()
+        self.first = conv(inputs, outputs, stride=stride)
+        self.second = conv(outputs, outputs)
+        self.skip = conv(inputs, outputs, 1, stride) if stride > 1 else nn.Identity()
 
     def forward(self, x: Tensor) -> Tensor:
         return (self.second(self.first(x).relu_()) + self.skip(x)).relu_()
@@ -46,9 +46,9 @@ class Merge(nn.Module):
 
     def __init__(self, coarse: int, fine: int, outputs: int) -> None:
         super().__init__()
-        self.coarse = _conv(coarse, outputs, 1)
-        self.fine = _conv(fine, outputs, 1)
-        self.mix = _conv(outputs, outputs)
+        self.coarse = conv(coarse, outputs, 1)
+        self.fine = conv(fine, outputs, 1)
+        self.mix = conv(outputs, outputs)
 
     def forward(self, coarse: Tensor, fine: Tensor) -> Tensor:
         raised = functional.interpolate(self.coarse(coarse), scale_factor=2.0)
@@ -69,8 +69,8 @@ class Network(nn.Module):
         super().__init__()
         self.names = names
         # Two 2 by 2 kernels, of which only the first is padded, keep the map centred.
-        self.stem = _conv(3 * BLOCK_PX**2, _STEM_WIDTH, 2)
-        self.detail = _conv(_STEM_WIDTH, WIDTHS[0], 2, padded=False)
+        self.stem = conv(3 * BLOCK_PX**2, _STEM_WIDTH, 2)
+        self.detail = conv(_STEM_WIDTH, WIDTHS[0], 2, padded=False)
         self.stages = nn.ModuleList()
         inputs = WIDTHS[0]
         for width, blocks in zip(WIDTHS[1:], BLOCKS, strict=True):
@@ -81,7 +81,7 @@ class Network(nn.Module):
         for fine, width in zip(WIDTHS[-2:0:-1], NECK_WIDTHS, strict=True):
             self.merges.append(Merge(inputs, fine, width))
             inputs = width
-        self.head = _conv(inputs, _HEAD_WIDTH)
+        self.head = conv(inputs, _HEAD_WIDTH)
         self.centres = nn.Conv2d(_HEAD_WIDTH, len(groups_of(names)) * PLACES**2, 1)
         self.shapes = nn.Conv2d(_HEAD_WIDTH, 4 * PLACES**2, 1)
         self.kinds = nn.Conv2d(_HEAD_WIDTH, len(names) * PLACES**2, 1)

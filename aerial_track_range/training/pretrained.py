@@ -1,5 +1,7 @@
 """Starts the narrow backbone from the strongest channels of an ImageNet ResNet-18."""
 
+from functools import partial
+
 import torch
 from huggingface_hub import hf_hub_download
 from safetensors.torch import load_file
@@ -11,6 +13,24 @@ from aerial_track_range.training.network import WIDTHS, Block, Network, as_block
 SOURCE = "timm/resnet18.a1_in1k"
 
 
+def copy_layer(
+    weights: dict[str, Tensor],
+    layer: nn.Module,
+    conv: str,
+    norm: str,
+    outputs: Tensor,
+    inputs: Tensor,
+) -> None:
+    """Copies those channels of a convolution and its batch norm."""
+    kernel = weights[f"{conv}.weight"][outputs][:, inputs]
+    gain, bias = weights[f"{norm}.weight"][outputs], weights[f"{norm}.bias"][outputs]
+    # Unit-length filters and unit-sized gains let one learning rate suit every layer.
+    kernel = kernel / kernel.flatten(1).norm(dim=1).clamp(min=1e-6)[:, None, None, None]
+    scale = gain.abs().mean()
+    state = {"0.weight": kernel, "1.weight": gain / scale, "1.bias": bias / scale}
+    layer.load_state_dict(state, strict=False)
+
+
 def load_backbone(network: Network) -> None:
     """Copy the channels that later layers weigh most; batch norm absorbs the change of scale."""
     weights = load_file(hf_hub_download(SOURCE, "model.safetensors"))
@@ -20,15 +40,7 @@ def load_backbone(network: Network) -> None:
         use = torch.stack([weights[f"{n}.weight"].square().sum((0, 2, 3)).sqrt() for n in readers])
         return (gain * use.sum(0)).topk(count).indices
 
-    def copy(layer: nn.Module, conv: str, norm: str, outputs: Tensor, inputs: Tensor) -> None:
-        kernel = weights[f"{conv}.weight"][outputs][:, inputs]
-        gain, bias = weights[f"{norm}.weight"][outputs], weights[f"{norm}.bias"][outputs]
-        # Unit-length filters and unit-sized gains let one learning rate suit every layer.
-        kernel = kernel / kernel.flatten(1).norm(dim=1).clamp(min=1e-6)[:, None, None, None]
-        scale = gain.abs().mean()
-        state = {"0.weight": kernel, "1.weight": gain / scale, "1.bias": bias / scale}
-        layer.load_state_dict(state, strict=False)
-
+    copy = partial(copy_layer, weights)
     # The 7 by 7 filters of the first layer fit in the stem's 2 by 2 blocks.
     filters = functional.pad(weights["conv1.weight"].flip(1), (1, 0, 1, 0))
     weights["conv1.weight"] = as_blocks(filters.permute(0, 2, 3, 1))

@@ -4,6 +4,7 @@ import logging
 from pathlib import Path
 
 from aerial_track_range.classes import groups_of
+from aerial_track_range.detection.second_look import verifier_of
 from aerial_track_range.errors import InputError
 from aerial_track_range.training.crops import CropSource
 from aerial_track_range.training.descent import Schedule
@@ -12,6 +13,7 @@ from aerial_track_range.training.fit import fit
 from aerial_track_range.training.material import Material
 from aerial_track_range.training.rehearsal import Rehearsal
 from aerial_track_range.training.start import starting_network
+from aerial_track_range.training.verifier.train import train_verifier
 
 _FINE_TUNING_PACE = 0.25
 
@@ -19,7 +21,13 @@ _log = logging.getLogger(__name__)
 
 
 def train(
-    material: Material, out: Path, start: str, steps: int, batch: int, pace: float | None = None
+    material: Material,
+    out: Path,
+    start: str,
+    steps: int,
+    batch: int,
+    pace: float | None = None,
+    verifier_steps: int = 0,
 ) -> Path:
     """Gives the model's path. Run again with the same `out`, it goes on where it stopped."""
     if not material.names:
@@ -36,5 +44,9 @@ def train(
     rehearsal = Rehearsal(network, known) if unlabelled else None
     out.mkdir(parents=True, exist_ok=True)
     trained = fit(network, source, out / "checkpoint.pt", schedule, rehearsal)
-    export(trained, source, out / "model.onnx")
-    return out / "model.onnx"
+    model = out / "model.onnx"
+    verifier_of(model).unlink(missing_ok=True)  # an earlier one knew another detector's mistakes
+    export(trained, source, model)
+    if verifier_steps:
+        train_verifier(trained, source, verifier_of(model), verifier_steps)
+    return model

@@ -45,11 +45,8 @@ def figure(rng: np.random.Generator) -> Sprite:
         return turn.apply((0, 0, -length_m))
 
     spine = -limb(0.47, -lean - rng.normal(0, 7), rng.normal(0, 5))
-    head = 1.48 * spine + (0.03, 0, 0)
-    parts = [
-        (head + (0.025, 0, -0.04), head + (0.02, 0, 0), 0.075, 0.085, skin),
-        (head + (-0.015, 0, 0.01), head + (0, 0, 0.025), 0.095, 0.095, hair),
-    ]
+    head = 1.48 * spine + np.array([(55, 0, -40), (50, 0, 0), (15, 0, 10), (30, 0, 25)]) / 1000
+    parts = [(head[0], head[1], 0.075, 0.085, skin), (head[2], head[3], 0.095, 0.095, hair)]
     if rng.random() < 0.15:  # a rucksack
         back = np.array((-0.16, 0, 0))
         parts.append((0.4 * spine + back, 0.8 * spine + back, 0.13, 0.13, cloth(rng, 0.4)))

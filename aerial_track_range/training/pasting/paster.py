@@ -36,7 +36,7 @@ class Paster:
     ) -> tuple[Floats, list[str]]:
         """Pastes up to that many objects and things of clutter, clear of the `taken` boxes.
 
-        Gives the objects' boxes and classes. One that is mostly hidden, or faint, is named `ignore`.
+        Gives the objects' boxes and classes. A half hidden or faint one is named `ignore`.
         """
         boxes, names = [], []
         # Objects are lit as their surroundings are, within limits: a white shirt can be in a wood.

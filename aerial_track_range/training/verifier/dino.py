@@ -11,9 +11,9 @@ from aerial_track_range.arrays import Floats, Image
 from aerial_track_range.training.hardware import Hardware
 
 SOURCE = "facebook/dinov2-small"
-SIDE_PX = 84
+_SIDE_PX = 84
 _TOKEN_PX, _LAYERS, _HEADS, _WIDTH = 14, 12, 6, 384
-_GRID = SIDE_PX // _TOKEN_PX
+_GRID = _SIDE_PX // _TOKEN_PX
 _IMAGENET_MEAN, _IMAGENET_SIGMA = (123.7, 116.3, 103.5), (58.4, 57.1, 57.4)
 _BATCH = 32
 
@@ -47,7 +47,8 @@ class Dino:
             return functional.layer_norm(x, (_WIDTH,), *of(name), eps=1e-6)
 
         rgb = (patches.flip(-1) - torch.tensor(_IMAGENET_MEAN)) / torch.tensor(_IMAGENET_SIGMA)
-        x = rgb.permute(0, 3, 1, 2).to(weights["class"])
+        x = functional.interpolate(rgb.permute(0, 3, 1, 2), _SIDE_PX, mode="bicubic")
+        x = x.to(weights["class"])
         x = functional.conv2d(x, *of("embeddings.patch_embeddings.projection"), _TOKEN_PX)
         x = x.flatten(2).mT + weights["positions"]
         x = torch.cat([weights["class"].expand(len(x), -1, -1), x], 1)

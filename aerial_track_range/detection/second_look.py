@@ -1,0 +1,79 @@
+"""A second, closer look at each candidate box, by a small classifier of patches, as in R-CNN."""
+
+import json
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from scipy.special import expit, logit
+
+from aerial_track_range.arrays import Floats, Image, Ints, Names
+from aerial_track_range.classes import group_of, groups_of
+from aerial_track_range.detection.detections import Detections
+from aerial_track_range.detection.patches import patches
+from aerial_track_range.onnx_model import OnnxModel
+
+FORMAT = "1"
+SIDE_PX = 48
+# logit(score) = a logit(first score) + b verdict + c: a logistic regression on flights that
+# neither network was trained on, so that a score stays about the chance that its box is right.
+_FIRST_GAIN, _VERDICT_GAIN, _BIAS = 0.6, 0.6, 0.0
+# The first look's choice of class is worth this much against the second's logits.
+_FIRST_CLASS_LOGIT = 0.7
+_BATCH = 64
+
+
+def verifier_of(model: Path) -> Path:
+    """Where the verifier that was trained with a model lies.
+
+    A model without one has no second look, so no verifier judges a class that it has never seen.
+    """
+    return model.with_name(
+        model.name.removesuffix(".onnx").removesuffix(".float") + ".verifier.onnx"
+    )
+
+
+class SecondLook:
+    """A verdict is a row: the logit that the box is right, then a logit for each class."""
+
+    def __init__(self, model: OnnxModel, names: Names) -> None:
+        if model.metadata.get("verifier_format") != FORMAT:
+            raise model.refusal(f"is not a verifier of format {FORMAT}")
+        if json.loads(model.metadata["classes"]) != names.tolist():
+            raise model.refusal(
+                "was trained for other classes than its detector", "Delete it, or train it again."
+            )
+        self._model, self._names = model, names
+        groups = groups_of(names)
+        self._groups = len(groups)
+        self._group_of_class = np.array([groups.index(group_of(name)) for name in names])
+
+    def verdicts(self, image: Image, found: Detections) -> Floats:
+        logits = np.zeros((len(found), self._groups + len(self._names)), np.float32)
+        for start in range(0, len(found), _BATCH):
+            cut = patches(image, found.boxes[start : start + _BATCH], SIDE_PX)
+            logits[start : start + _BATCH] = self._model.run({"patches": cut})["logits"]
+        right = logits[np.arange(len(found)), self._group_of_class[self._kinds(found)]]
+        return np.column_stack([right, logits[:, self._groups :]])
+
+    def no_verdicts(self, found: Detections) -> Floats:
+        """Verdicts that leave each box as it is."""
+        right = ((1 - _FIRST_GAIN) * _log_odds(found.scores) - _BIAS) / _VERDICT_GAIN
+        return np.column_stack([right, np.zeros((len(found), len(self._names)))])
+
+    def judged(self, found: Detections, verdicts: Floats) -> Detections:
+        """With both looks' evidence in the scores, and the class settled within its group."""
+        kinds = self._kinds(found)
+        scores = expit(
+            _FIRST_GAIN * _log_odds(found.scores) + _VERDICT_GAIN * verdicts[:, 0] + _BIAS
+        )
+        votes = verdicts[:, 1:] + _FIRST_CLASS_LOGIT * np.eye(len(self._names))[kinds]
+        votes[self._group_of_class[kinds, None] != self._group_of_class] = -np.inf
+        return replace(found, scores=scores, classes=self._names[votes.argmax(axis=1)])
+
+    def _kinds(self, found: Detections) -> Ints:
+        return (found.classes[:, None] == self._names).argmax(axis=1)
+
+
+def _log_odds(scores: Floats) -> Floats:
+    return logit(scores.clip(1e-4, 1 - 1e-4))

@@ -1,0 +1,63 @@
+"""In video, hands a box's verdict on to the next frame, so that an object takes few looks."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from aerial_track_range.arrays import Floats, Ints, Rows
+from aerial_track_range.classes import group_numbers
+from aerial_track_range.detection.detections import Detections
+from aerial_track_range.detection.second_look import SecondLook
+from aerial_track_range.frame import NS, Frame
+from aerial_track_range.geometry import boxes as box_math
+
+# A verdict is the mean of about the last three looks, and is renewed as the view changes.
+_LOOKS_AVERAGED, _STALE_S = 3, 0.7
+# A box that overlaps the last one less may be on a neighbour, so it gets a look of its own.
+_SAME_OBJECT_OVERLAP = 0.4
+# Looks are rationed by a token bucket, which bounds a crowd's cost at a tenth of the first look's.
+_LOOKS_A_FRAME, _MOST_SAVED = 8, 96
+
+
+@dataclass(frozen=True)
+class _Judgements(Rows):
+    verdicts: Floats
+    looks: Ints
+    looked_ns: Ints
+
+
+class VerdictMemory:
+    def __init__(self, second_look: SecondLook) -> None:
+        self._second_look, self._saved = second_look, _MOST_SAVED
+        self._before: tuple[int, Detections, _Judgements] | None = None
+
+    def verdicts(self, frame: Frame, found: Detections) -> Floats:
+        """Where looks run short, they go to the boxes that have had fewest, the strongest first."""
+        now = self._recalled(frame.stamp_ns, found)
+        due = (now.looks < _LOOKS_AVERAGED) | (frame.stamp_ns - now.looked_ns > _STALE_S * NS)
+        order = np.lexsort((-found.scores, now.looked_ns, now.looks))
+        rows = order[due[order]][: self._saved]
+        self._saved = min(self._saved - len(rows) + _LOOKS_A_FRAME, _MOST_SAVED)
+        now.looks[rows] = np.minimum(now.looks[rows] + 1, _LOOKS_AVERAGED)
+        now.looked_ns[rows] = frame.stamp_ns
+        fresh = self._second_look.verdicts(frame.image, found[rows])
+        now.verdicts[rows] += (fresh - now.verdicts[rows]) / now.looks[rows, None]
+        self._before = frame.stamp_ns, found, now
+        return now.verdicts
+
+    def _recalled(self, stamp_ns: int, found: Detections) -> _Judgements:
+        now = _Judgements(
+            self._second_look.no_verdicts(found), *np.zeros((2, len(found)), np.int64)
+        )
+        if self._before is None:
+            return now
+        then_ns, then, judged = self._before
+        if not 0 < stamp_ns - then_ns <= _STALE_S * NS:  # after a gap, or time has started again
+            self._saved = _MOST_SAVED
+        elif len(then := then[judged.looks > 0]):
+            groups = group_numbers(np.concatenate([found.classes, then.classes]))
+            fit = box_math.overlap(found.boxes[:, None], then.boxes)
+            fit *= groups[: len(found), None] == groups[len(found) :]
+            same = fit.max(axis=1) > _SAME_OBJECT_OVERLAP
+            now[same] = judged[judged.looks > 0][fit.argmax(axis=1)[same]]
+        return now

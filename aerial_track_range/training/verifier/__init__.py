@@ -1,0 +1,1 @@
+"""Training of the verifier that gives a detector its second look."""
