@@ -48,6 +48,7 @@ class Sighting:
     error_radius_m: float | None
     speed_mps: float | None
     heading_deg: float | None
+    confidence: float | None = None
 
 
 def sightings(
@@ -114,7 +115,14 @@ def _sightings(result: Result, time_s: float) -> Iterator[Sighting]:
     interval = ranges.range_m, ranges.low_m, ranges.high_m
     place = ranges.position_m, ranges.geodetic, ranges.radius_m
     numbers = np.column_stack(
-        [tracks.scores, *interval, *place, objects.speed_mps, objects.heading_deg]
+        [
+            tracks.scores,
+            *interval,
+            *place,
+            objects.speed_mps,
+            objects.heading_deg,
+            objects.confidence,
+        ]
     )
     columns = tracks.ids, tracks.classes, tracks.coasting, tracks.boxes, ranges.flags, numbers
     for number, name, coasting, box, flags, row in zip(*(c.tolist() for c in columns), strict=True):

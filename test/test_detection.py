@@ -109,6 +109,15 @@ def test_any_size_of_image_is_taken(shape):
     assert not len(Detector(Settings(min_score=0.3)).detect(np.full((*shape, 3), 90, np.uint8)))
 
 
+def test_a_speck_in_a_loose_label_is_right_by_centre_but_only_once():
+    truth = LabelledImage.of(None, [((0, 0, 30, 30), "bird"), ((100, 0, 130, 30), "bird")])
+    boxes = np.array([[12.0, 12, 18, 18], [2, 2, 8, 8], [128, 10, 140, 20]])
+    found = Detections(boxes, np.array([0.9, 0.8, 0.7]), np.array(["bird"] * 3))
+    scores = score_set(LabelledSet("set", [truth]), [found], 0.5)
+    assert scores["bird"]["recall"] == 0
+    assert scores["bird by centre"] == {"objects": 2, "precision": 1 / 3, "recall": 0.5}
+
+
 def test_the_float_twin_agrees_with_the_int8_model(scene):
     quantised = Detector(Settings(min_score=0.6)).detect(scene[0])
     exact = Detector(Settings(model=str(float_twin(BUNDLED_MODEL)))).detect(scene[0])

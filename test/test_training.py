@@ -9,6 +9,10 @@ from aerial_track_range.geometry.boxes import overlap
 from aerial_track_range.labels.search import read_sets
 from aerial_track_range.settings import Settings
 from aerial_track_range.simulation.labelled_frames import write_labelled_frames
+from aerial_track_range.simulation.render import Renderer
+from aerial_track_range.simulation.scenario import Scenario
+from aerial_track_range.simulation.world import World
+from aerial_track_range.training.material import Material
 
 torch = pytest.importorskip("torch", reason="training needs the `train` extra")
 
@@ -33,8 +37,10 @@ def test_fine_tuning_resumes_learns_a_new_class_and_keeps_the_old(tmp_path, comm
     write_labelled_frames([7], tmp_path / "old")
     out, model = tmp_path / "out", tmp_path / "out" / "model.onnx"
     training = ("train", tmp_path / "set", "--out", out, "--mix", tmp_path / "old", "--batch", 4)
-    command(*training, "--steps", 2)
+    command(*training, "--steps", 2, "--verifier-steps", 2)
+    assert (out / "model.verifier.onnx").exists()
     done = command(*training, "--steps", 200)
+    assert not (out / "model.verifier.onnx").exists()
     assert "from step 2 to 200" in done.stderr and "AP50-95" in done.stdout
 
     def scores(folder):
@@ -57,7 +63,7 @@ def test_a_models_float_twin_holds_its_weights(tmp_path):
     write_labelled_frames([7], tmp_path)
     network, names = starting_network("bundled", {"car"})
     (labelled,) = sets = read_sets(tmp_path)
-    export(network, CropSource(names, sets), tmp_path / "again.onnx")
+    export(network, CropSource(names, Material(sets)), tmp_path / "again.onnx")
     image = cv2.imread(str(labelled.images[0].path))
     before = Detector(Settings(min_score=0.6)).detect(image)
     after = Detector(Settings(model=str(tmp_path / "again.onnx"))).detect(image)
@@ -68,14 +74,15 @@ def test_a_models_float_twin_holds_its_weights(tmp_path):
 def test_a_fresh_network_learns_only_the_classes_that_are_labelled(tmp_path, start):
     from aerial_track_range.training.batches import Batches
     from aerial_track_range.training.crops import CropSource
-    from aerial_track_range.training.fit import Schedule, fit
+    from aerial_track_range.training.descent import Schedule
+    from aerial_track_range.training.fit import fit
     from aerial_track_range.training.loss import losses
     from aerial_track_range.training.network import as_blocks
     from aerial_track_range.training.start import starting_network
 
     write_squares(tmp_path, 0)
     network, known = starting_network(start, {"buoy"})
-    source = CropSource(network.names, read_sets(tmp_path))
+    source = CropSource(network.names, Material(read_sets(tmp_path)))
 
     def cost(each):
         images, _, *wanted = Batches(source, 4)[999]
@@ -92,9 +99,55 @@ def test_a_crops_boxes_stay_on_their_objects(tmp_path, monkeypatch):
 
     write_squares(tmp_path, 0)
     monkeypatch.setattr(augment, "recoloured", lambda image, _: image)
-    source, rng, shares = CropSource(("buoy",), read_sets(tmp_path)), np.random.default_rng(0), []
+    source, rng, shares = (
+        CropSource(("buoy",), Material(read_sets(tmp_path))),
+        np.random.default_rng(0),
+        [],
+    )
     for crop in (source.draw(rng) for _ in range(100)):
         red = crop.image[..., 2] > crop.image[..., 0] + 100.0
         boxes = crop.boxes[crop.kinds >= 0].round().astype(int)
         shares += [red[y1:y2, x1:x2].mean() for x1, y1, x2, y2 in boxes]
     assert np.median(shares) > 0.9 and np.quantile(shares, 0.05) > 0.5
+
+
+def test_mining_finds_unlabelled_cars_but_not_ignored_ones_and_crops_go_there(tmp_path):
+    from aerial_track_range.labels.sets import LabelledImage, LabelledSet
+    from aerial_track_range.training.crops import CropSource
+    from aerial_track_range.training.hardware import Hardware
+    from aerial_track_range.training.mining import mine
+    from aerial_track_range.training.start import starting_network
+
+    image, objects = Renderer(World(Scenario())).render(2.0)
+    cars = objects.boxes[(objects.shown > 0.95) & (objects.classes == "car")]
+    cv2.imwrite(str(path := tmp_path / "a.png"), image)
+    item = LabelledImage.of(path, [(cars[0], "ignore")])
+    network, names = starting_network("bundled", set())
+    source, rng = CropSource(names, Material([LabelledSet("a", [item])])), np.random.default_rng(0)
+    mine(network, source, Hardware.best(), rng)
+    fits = overlap(cars[:, None], source.false_boxes[str(path)]).max(axis=1)
+    assert fits[0] == 0 and fits[1:].max() > 0.5
+
+    def share_with_ignored_car():
+        return np.mean([len(source.draw(rng).boxes) > 0 for _ in range(80)])
+
+    source.false_boxes = {}
+    anywhere = share_with_ignored_car()
+    source.false_boxes = {str(path): cars[:1]}
+    assert share_with_ignored_car() > anywhere + 0.2
+
+
+def test_a_vehicle_of_unknown_class_teaches_its_place_and_no_class(tmp_path):
+    from aerial_track_range.training.batches import Batches
+    from aerial_track_range.training.crops import CropSource
+    from aerial_track_range.training.loss import losses
+    from aerial_track_range.training.network import as_blocks
+    from aerial_track_range.training.start import starting_network
+
+    write_squares(tmp_path, 0, "any vehicle")
+    material = Material(read_sets(tmp_path))
+    network, known = starting_network("bundled", material.names)
+    images, taught, *wanted = Batches(CropSource(network.names, material), 4)[0]
+    _, box, naming = losses(network(as_blocks(images)), wanted)
+    assert network.names == known and taught[0].tolist() == [False, True, False]
+    assert box > 0 and naming == 0

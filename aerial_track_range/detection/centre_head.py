@@ -37,19 +37,18 @@ class CentreHead:
     ) -> Detections:
         """Boxes in pixels of the network's input, best first."""
         _, rows, columns = centres.shape
-        heat = np.empty((len(self._members), rows * PLACES, columns * PLACES), np.float32)
         centres, shapes, kinds = (
             maps.reshape(-1, PLACES, PLACES, rows, columns) for maps in (centres, shapes, kinds)
         )
-        for y, x in np.ndindex(PLACES, PLACES):
-            heat[:, y::PLACES, x::PLACES] = centres[:, y, x]
         floor = (logit(max(min_score, 1e-4)) - _SCORE_BIAS) / _SCORE_GAIN
-        warm = np.flatnonzero(heat > np.float32(floor))
-        group, row, column = np.unravel_index(warm, heat.shape)
+        warm = np.flatnonzero(centres > np.float32(floor))
+        group, y, x, row, column = np.unravel_index(warm, centres.shape)
         # From here on, the last axis runs over a place and its eight neighbours.
-        row = (row[:, None] + _AROUND[0]).clip(0, rows * PLACES - 1)
-        column = (column[:, None] + _AROUND[1]).clip(0, columns * PLACES - 1)
-        around = heat[group[:, None], row, column]
+        row = ((PLACES * row + y)[:, None] + _AROUND[0]).clip(0, rows * PLACES - 1)
+        column = ((PLACES * column + x)[:, None] + _AROUND[1]).clip(0, columns * PLACES - 1)
+        around = centres[
+            group[:, None], row % PLACES, column % PLACES, row // PLACES, column // PLACES
+        ]
         peaks = np.flatnonzero(around[:, 4] >= around.max(axis=1))
         peaks = peaks[np.argsort(-around[peaks, 4], kind="stable")[:MOST_BOXES]]
         group, row, column, around = group[peaks], row[peaks], column[peaks], around[peaks]

@@ -56,9 +56,16 @@ def _of_group(names: Names, group: str) -> Bools:
 
 
 def rank(
-    items: Iterable[LabelledImage], found: Iterable[Detections], group: str, overlap: float = 0.5
+    items: Iterable[LabelledImage],
+    found: Iterable[Detections],
+    group: str,
+    overlap: float = 0.5,
+    by_centre: bool = False,
 ) -> Ranking:
-    """A wrong box that lies mostly in an ignored region is left out."""
+    """A wrong box that lies mostly in an ignored region is left out.
+
+    `by_centre` is for loose labels: a box of any size is right if its centre is in the label.
+    """
     rows, true_heights = [], []
     for item, detections in zip(items, found, strict=True):
         truth = item.boxes[_of_group(item.classes, group)]
@@ -66,6 +73,9 @@ def rank(
         ours = detections[_of_group(detections.classes, group)]
         ours = ours[np.argsort(-ours.scores)]
         overlaps = box_math.overlap(ours.boxes[:, None], truth)
+        if by_centre:  # of several labels that hold it, the best overlapped is taken
+            held = box_math.holds(truth, box_math.centres(ours.boxes)[:, None])
+            overlaps = held * (1 + overlaps)
         covered = box_math.shared_area(ours.boxes[:, None], ignored).max(axis=1, initial=0)
         heights, right = box_math.sizes(ours.boxes)[:, 1], np.zeros(len(ours), bool)
         true_heights.append(box_math.sizes(truth)[:, 1])
@@ -84,7 +94,7 @@ def score_set(
     labelled: LabelledSet, found: list[Detections], score: float
 ) -> dict[str, dict[str, float]]:
     """For each group that the set labels, and then for each band of its objects' heights."""
-    scores, every = {}, []
+    scores, every, centred = {}, [], []
     for group in groups_of(labelled.names):
         rankings = [rank(labelled.images, found, group, overlap) for overlap in _OVERLAPS]
         if not len(rankings[0].true_heights_px):
@@ -93,13 +103,19 @@ def score_set(
         precisions = [each.average_precision for each in rankings]
         averages = {"ap50": precisions[0], "ap50_95": float(np.mean(precisions))}
         scores[group] = rankings[0].at(score) | averages
+        centred.append(rank(labelled.images, found, group, by_centre=True))
+        scores[f"{group} by centre"] = centred[-1].at(score)
         for low, high in pairwise(HEIGHTS_PX):
             band = f"{low}-{high}" if high < math.inf else f"over {low}"
             if (within := rankings[0].at(score, low, high))["objects"]:
                 scores[f"{group} {band} px"] = within
     if len(every) > 1:
-        pooled = Ranking(*map(np.concatenate, zip(*map(astuple, every), strict=True)))
         groups = [each for each in scores.values() if "ap50" in each]
         means = {key: float(np.mean([each[key] for each in groups])) for key in ("ap50", "ap50_95")}
-        scores["all classes"] = pooled.at(score) | means
+        scores["all classes"] = _pooled(every).at(score) | means
+        scores["all classes by centre"] = _pooled(centred).at(score)
     return scores
+
+
+def _pooled(rankings: list[Ranking]) -> Ranking:
+    return Ranking(*map(np.concatenate, zip(*map(astuple, rankings), strict=True)))

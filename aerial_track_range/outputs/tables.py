@@ -22,6 +22,7 @@ _TRACKS = (
     f"frame time_s track_id class score state x1 y1 x2 y2 {_RANGE} "
     "speed_mps heading_deg proximity image"
 )
+_TRACKS_HEADER = [*_TRACKS.split(), *_CLOSING, "confidence"]
 _FRAMES = (
     f"frame time_s stamp_s flags {_PLACE} height_datum landmarks scale_sigma clock_offset_s "
     "metres_per_px metres_per_px_low metres_per_px_high vehicles"
@@ -55,7 +56,7 @@ def _closing_columns(ranges: Ranges, result: Result) -> list[Iterable[object]]:
 
 class TracksTable(CsvFile):
     def __init__(self, folder: Path) -> None:
-        super().__init__(folder / "tracks.csv", [*_TRACKS.split(), *_CLOSING])
+        super().__init__(folder / "tracks.csv", _TRACKS_HEADER)
 
     def write(self, result: Result, time_s: float) -> None:
         objects, tracks, count = result.objects, result.objects.tracks, len(result.objects.tracks)
@@ -72,6 +73,7 @@ class TracksTable(CsvFile):
             objects.proximity.tolist(),
             text([result.frame.name]) * count,
             *_closing_columns(objects.ranges, result),
+            numbers(objects.confidence, 3),
         )
 
 
@@ -79,8 +81,7 @@ class UnrangedTracksTable(CsvFile):
     """tracks.csv for boxes alone. Formatting would outweigh tracking, so it is done in bulk."""
 
     def __init__(self, folder: Path) -> None:
-        self._header = [*_TRACKS.split(), *_CLOSING]
-        super().__init__(folder / "tracks.csv", self._header)
+        super().__init__(folder / "tracks.csv", _TRACKS_HEADER)
         self._waiting: list[tuple[int, str, Tracks]] = []
 
     def write(self, number: int, time_s: float, tracks: Tracks) -> None:
@@ -97,7 +98,7 @@ class UnrangedTracksTable(CsvFile):
         tracks = Tracks.of_all([Tracks.none(), *(each[2] for each in waiting)])
         when = ([each[i] for each in waiting for _ in range(len(each[2].ids))] for i in (0, 1))
         known = {"reliable": "false", "flags": flag_names(Flag.NO_CAMERA | Flag.NO_NAVIGATION)}
-        rest = self._header[self._header.index("range_m") :]
+        rest = _TRACKS_HEADER[_TRACKS_HEADER.index("range_m") :]
         self.add(
             *when, *_track_columns(tracks), *([known.get(name, "")] * len(tracks) for name in rest)
         )

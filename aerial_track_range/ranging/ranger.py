@@ -9,6 +9,7 @@ from aerial_track_range.flags import Flag
 from aerial_track_range.geometry.boxes import holds
 from aerial_track_range.geometry.camera import Camera
 from aerial_track_range.geometry.rotations import UP
+from aerial_track_range.ranging.confidence import Confidence, size_evidence
 from aerial_track_range.ranging.error_model import BUNDLED_ERROR_MODEL, read_error_models
 from aerial_track_range.ranging.evidence import Evidence, Refiner
 from aerial_track_range.ranging.known_size import Sightings
@@ -21,6 +22,8 @@ from aerial_track_range.tracking.tracks import Tracks
 
 _NEAR_M, _FAR_M = 20.0, 60.0
 _UNKNOWN_HEIGHT_M = 1.5
+# A survey's next strip passes an object again within minutes.
+_PHOTO_MEMORY_S = 600.0
 # An object stands on the ground, so a well-known ground height is enough to trust its range.
 _EXCUSED_FOR_OBJECTS = EXPLAINING | Flag.NO_TERRAIN
 
@@ -31,15 +34,20 @@ class Ranger:
     def __init__(self, settings: Settings, photos: bool = False) -> None:
         self._settings, self._catalogue, self._photos = settings, settings.catalogue(), photos
         self._errors = read_error_models(Path(settings.error_model or BUNDLED_ERROR_MODEL))
-        self._evidence, self._motion = Evidence(settings), ObjectMotion()
         self._last_ns = 0
+        self._start()
+
+    def _start(self) -> None:
+        self._evidence, self._motion = Evidence(self._settings), ObjectMotion()
+        memory_s = _PHOTO_MEMORY_S if self._photos else self._settings.track_memory_s
+        self._confidence = Confidence(memory_s + self._settings.lock_memory_s)
 
     def range_tracks(
         self, stamp_ns: int, tracks: Tracks, state: TerrainState, size: tuple[int, int]
     ) -> RangedTracks:
         """`size` is the image's width and height."""
         if stamp_ns < self._last_ns:
-            self._evidence, self._motion = Evidence(self._settings), ObjectMotion()
+            self._start()
         self._last_ns = stamp_ns
         camera, view = state.camera or Camera.usual(*size), state.viewpoint
         seen = sightings(tracks, camera, state)
@@ -64,7 +72,15 @@ class Ranger:
         ranges = judged(cue, range_m, position_m, flags, state, model, _EXCUSED_FOR_OBJECTS)
         rough_m = np.where(np.isfinite(range_m), range_m, by_size.depth_m)
         scale = self._evidence.sizes.image_scale(camera) if view is None else None
-        return RangedTracks(tracks, ranges, velocity, heading_deg, _proximity(rough_m, seen), scale)
+        moving_mps = np.where(np.isfinite(heading_deg), np.hypot(*velocity[:, :2].T), np.nan)
+        # A range that came from the object's own size says nothing about that size.
+        depth_m = np.where((cue.source == "size") | (view is None), np.nan, cue.depth_m)
+        size_fit = size_evidence(
+            seen, depth_m, cue.sigma, -offset_m[:, 2] / range_m, self._catalogue
+        )
+        confidence = self._confidence.update(stamp_ns, tracks, size_fit, moving_mps)
+        proximity = _proximity(rough_m, seen)
+        return RangedTracks(tracks, ranges, velocity, heading_deg, proximity, scale, confidence)
 
     def range_points(
         self,

@@ -1,6 +1,6 @@
 """What ranging says, and the verdict on whether to trust it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -61,7 +61,10 @@ class ImageScale:
 
 @dataclass(frozen=True)
 class RangedTracks:
-    """Rows match across the fields. `proximity` is near, medium or far, even without a range."""
+    """Rows match across the fields. `proximity` is near, medium or far, even without a range.
+
+    `confidence` is the chance that a track is a real object of its group.
+    """
 
     tracks: Tracks
     ranges: Ranges
@@ -69,6 +72,11 @@ class RangedTracks:
     heading_deg: Floats
     proximity: Names
     scale: ImageScale | None = None
+    confidence: Floats = field(default_factory=lambda: np.zeros(0))
+
+    def __post_init__(self) -> None:
+        if not len(self.confidence):
+            object.__setattr__(self, "confidence", np.full(len(self.tracks), np.nan))
 
     @property
     def speed_mps(self) -> Floats:
@@ -76,7 +84,9 @@ class RangedTracks:
 
     def only(self, which: Bools) -> "RangedTracks":
         rest = self.velocity_mps[which], self.heading_deg[which], self.proximity[which]
-        return RangedTracks(self.tracks[which], self.ranges[which], *rest, self.scale)
+        return RangedTracks(
+            self.tracks[which], self.ranges[which], *rest, self.scale, self.confidence[which]
+        )
 
 
 def judged(

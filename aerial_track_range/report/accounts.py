@@ -66,6 +66,7 @@ class Account:
     last_s: float
     picture: Picture
     history: list[Floats] = field(default_factory=list)
+    confidence: float = np.nan
 
     def add(self, mark: Floats) -> None:
         self.history.append(mark)
@@ -131,6 +132,7 @@ class Entry:
     best: Any
     route: Any
     speed_mps: float
+    confidence: float
 
     @classmethod
     def of(cls, account: Account) -> "Entry":
@@ -144,13 +146,14 @@ class Entry:
             (crop.shape[1], crop.shape[0]),
             (shot.box / np.tile(shot.crop.shape[1::-1], 2)).tolist(),
             *(shot.seen_from, account.marks, account.best, account.route, account.speed_mps),
+            account.confidence if account.track_id else shot.score,
         )
 
 
 class Ledger:
     """Finished accounts wait in a temporary file, so a long flight takes no more memory.
 
-    They come back as people by time, then glimpses from the strongest, then the rest by time.
+    They come back as people and then glimpses, the likeliest first, then the rest by time.
     """
 
     def __init__(self) -> None:
@@ -165,10 +168,9 @@ class Ledger:
         part = (
             "others" if account.kind != "person" else "people" if account.track_id else "glimpses"
         )
-        rank = -account.picture.score if part == "glimpses" else account.first_s
-        start = self._file.seek(0, 2)
-        pickle.dump(Entry.of(account), self._file)
-        self._places[part].append((rank, start))
+        entry, start = Entry.of(account), self._file.seek(0, 2)
+        pickle.dump(entry, self._file)
+        self._places[part].append((entry.first_s if part == "others" else -entry.confidence, start))
 
     @property
     def counts(self) -> dict[str, int]:

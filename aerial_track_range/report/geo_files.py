@@ -62,6 +62,7 @@ def _properties(entry: Entry, datum: str | None) -> dict[str, Any]:
         "speed_mps": entry.speed_mps,
     }
     numbers |= {"score": entry.score, "first_s": entry.first_s, "last_s": entry.last_s}
+    numbers |= {"confidence": entry.confidence}
     return {
         "kind": "object" if entry.track_id else "glimpse",
         "track_id": entry.track_id or None,

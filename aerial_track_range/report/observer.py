@@ -51,6 +51,7 @@ class Observer:
                 account = account or Account(number, kind, time_s, time_s, shot)
                 account.picture, self._open[number] = shot, (account, merits[row])
             account.kind, account.last_s = kind, time_s
+            account.confidence = float(result.objects.confidence[row])
             account.add(table[row].copy())
         for number, (account, _) in list(self._open.items()):
             if time_s - account.last_s > self._memory_s:

@@ -14,7 +14,7 @@ from aerial_track_range.geometry import boxes as box_math
 from aerial_track_range.images import read_image
 from aerial_track_range.labels.sets import LabelledImage
 from aerial_track_range.training import augment
-from aerial_track_range.training.material import Material
+from aerial_track_range.training.material import Material, image_chances
 from aerial_track_range.training.pasting.paster import Paster
 
 SIDE_PX = 224
@@ -48,7 +48,7 @@ class CropSource:
         self.group_of_kind = np.array([groups.index(group_of(name)) for name in self._index])
         # A set teaches only the groups that it labels. One with no label at all is empty of all.
         self._taught = [np.isin(groups_of(names), groups_of(s.names or names)) for s in self._sets]
-        self._shares = material.set_shares()
+        self._shares, self._chances = material.set_shares(), list(map(image_chances, self._sets))
         self._cache: dict[Path, Image] = {}
         held = 0
         for path in (item.path for each in self._sets for item in each.images):
@@ -73,7 +73,7 @@ class CropSource:
     def draw(self, rng: np.random.Generator, side_px: int = SIDE_PX, zoom: float = 1.0) -> Crop:
         """At about `zoom` times the scale that the detector sees."""
         which = rng.choice(len(self._sets), p=self._shares)
-        image, boxes, kinds = self._mosaic(self._sets[which].images, side_px, zoom, rng)
+        image, boxes, kinds = self._mosaic(which, side_px, zoom, rng)
         taught, in_colour = self._taught[which], not augment.is_grey(image)
         bare = not (kinds >= 0).any()
         if self._paster and in_colour and rng.random() < (0.85 if bare else 0.25):
@@ -93,12 +93,13 @@ class CropSource:
         return np.array([self._index.get(name, -1) for name in names], int)
 
     def _mosaic(
-        self, items: list[LabelledImage], side_px: int, zoom: float, rng: np.random.Generator
+        self, which: int, side_px: int, zoom: float, rng: np.random.Generator
     ) -> tuple[Image, Floats, Ints]:
         """Pieces of one to four images of a set. Where objects are few, more pieces are added."""
         image = np.empty((side_px, side_px, 3), np.uint8)
         boxes, kinds = np.zeros((0, 4)), np.zeros(0, int)
-        item = items[rng.integers(len(items))]
+        items, chances = self._sets[which].images, self._chances[which]
+        item = items[rng.choice(len(items), p=chances)]
         for x1, y1, x2, y2 in _pieces(side_px, 0.6 if len(item.boxes) < 25 else 0.2, rng):
             found, size = self.kinds(item.classes.tolist()), np.array([x2 - x1, y2 - y1])
             piece, whole = _cut(
@@ -110,7 +111,7 @@ class CropSource:
             image[y1:y2, x1:x2] = piece
             boxes = np.vstack([boxes, inside[shown > 0] + (x1, y1, x1, y1)])
             kinds = np.r_[kinds, found[shown > 0]]
-            item = items[rng.integers(len(items))]
+            item = items[rng.choice(len(items), p=chances)]
         return image, boxes, kinds
 
     def _aim(self, item: LabelledImage, kinds: Ints, rng: np.random.Generator) -> Floats | None:

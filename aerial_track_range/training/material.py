@@ -1,12 +1,13 @@
 """What a training learns from, and how often it draws from each set."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from aerial_track_range.arrays import Bools, Floats, Image
-from aerial_track_range.classes import ANY_VEHICLE
+from aerial_track_range.classes import ANY_VEHICLE, IGNORED
 from aerial_track_range.errors import InputError
 from aerial_track_range.labels.sets import LabelledSet
 
@@ -39,12 +40,25 @@ class Material:
             raise InputError(f"--share names {min(unknown)}, but the sets are {', '.join(known)}.")
         fixed = np.array([self.shares.get(name, np.nan) for name in known])
         free, left = np.isnan(fixed), 1 - np.nansum(fixed)
-        if (fixed <= 0).any() or left < (1e-6 if free.any() else -1e-6):
+        if not all(share > 0 for share in self.shares.values()) or left < (
+            1e-6 if free.any() else -1e-6
+        ):
             raise InputError("Each --share must be above 0, and together they must leave room.")
         own = np.where(free, left * _by_size(self.sets, free), fixed)
         mixed = _by_size(self.mixed, True) * _MIXED_SHARE / (1 - _MIXED_SHARE)
         shares = np.r_[own / own.sum(), mixed]
         return shares / shares.sum()
+
+
+def image_chances(labelled: LabelledSet) -> Floats:
+    """Repeat-factor sampling (Gupta et al., 2019): an image with a rare class is drawn more often.
+
+    The factor is 1 / sqrt(f), where f is the share of the set's images that hold its rarest class.
+    """
+    held = [set(item.classes.tolist()).difference(IGNORED) for item in labelled.images]
+    counts = Counter(name for names in held for name in names)
+    rarest = np.array([min(map(counts.__getitem__, names), default=len(held)) for names in held])
+    return rarest**-0.5 / (rarest**-0.5).sum()
 
 
 def _by_size(sets: Sequence[LabelledSet], counted: Bools | bool) -> Floats:

@@ -1,0 +1,117 @@
+import json
+import shutil
+from dataclasses import replace
+
+import cv2
+import numpy as np
+import pytest
+
+from aerial_track_range.detection.detections import Detections
+from aerial_track_range.detection.detector import BUNDLED_MODEL, Detector
+from aerial_track_range.detection.second_look import SecondLook, verifier_of
+from aerial_track_range.detection.verdict_memory import VerdictMemory
+from aerial_track_range.errors import InputError
+from aerial_track_range.frame import NS, Frame
+from aerial_track_range.geometry.boxes import from_centres, overlap
+from aerial_track_range.onnx_model import OnnxModel
+from aerial_track_range.settings import Settings
+from aerial_track_range.simulation.render import Renderer
+from aerial_track_range.simulation.scenario import Scenario
+from aerial_track_range.simulation.world import World
+
+
+class Counting(SecondLook):
+    """The bundled verifier, which notes how many boxes it was shown each time."""
+
+    def __init__(self):
+        model = OnnxModel(verifier_of(BUNDLED_MODEL), 1, False)
+        super().__init__(model, np.array(json.loads(model.metadata["classes"])))
+        self.shown = []
+
+    def verdicts(self, image, found):
+        self.shown.append(len(found))
+        return super().verdicts(image, found)
+
+
+def candidates(boxes, name="car", score=0.5):
+    return Detections(boxes, np.full(len(boxes), score), np.array([name] * len(boxes)))
+
+
+@pytest.fixture(scope="module")
+def scene():
+    """A rendered image, its cars, and as many boxes of the same sizes on bare ground."""
+    image, objects = Renderer(World(Scenario())).render(2.0)
+    cars = objects.boxes[(objects.shown > 0.95) & (objects.classes == "car")]
+    places = np.random.default_rng(0).uniform(50, np.array(image.shape[1::-1]) - 50, (60, 2))
+    bare = from_centres(places, cars[0, 2:] - cars[0, :2])
+    return image, cars, bare[~overlap(bare[:, None], objects.boxes).any(axis=1)][: len(cars)]
+
+
+def test_it_raises_real_boxes_lowers_false_ones_and_settles_the_class(scene):
+    image, cars, bare = scene
+    look, found = Counting(), candidates(np.vstack([cars, bare]), "bus")
+    judged = look.judged(found, look.verdicts(image, found))
+    assert judged.scores[: len(cars)].min() > 0.5 > 0.25 > judged.scores[len(cars) :].max()
+    assert np.mean(judged.classes[: len(cars)] == "car") > 0.6
+    assert set(judged.classes) <= {"car", "van", "truck", "bus"}
+
+
+def test_in_video_an_object_takes_a_few_looks_and_keeps_its_own_verdict(scene):
+    image, cars, bare = scene
+    look, found = Counting(), candidates(np.vstack([cars, bare]))
+    memory, wanted = VerdictMemory(look), Counting().verdicts(image, found)
+    for index in range(30):
+        order = np.random.default_rng(index).permutation(len(found))
+        verdicts = memory.verdicts(Frame(index + 1, index * NS // 30, image), found[order])
+        assert verdicts == pytest.approx(wanted[order], abs=1e-3)
+    assert sum(look.shown) == 4 * len(found)
+
+
+def test_no_verdict_passes_to_another_group_or_across_a_jump_in_time(scene):
+    image, cars, _ = scene
+    look, found = Counting(), candidates(cars)
+    memory, blank = VerdictMemory(look), np.full_like(image, 90)
+    assert memory.verdicts(Frame(1, 9 * NS, image), found)[:, 0].min() > 0
+    people = replace(found, classes=np.array(["person"] * len(cars)))
+    assert memory.verdicts(Frame(2, 9 * NS + 1, image), people)[:, 0].max() < 0
+    memory.verdicts(Frame(3, 9 * NS + 2, image), found)
+    assert memory.verdicts(Frame(4, 0, blank), found)[:, 0].max() < 0
+
+
+def test_a_crowds_looks_are_rationed_and_who_waits_keeps_their_score():
+    places = 20.0 * np.stack(np.mgrid[1:21, 1:16], axis=-1).reshape(-1, 2)
+    look, found = Counting(), candidates(from_centres(places, np.full(2, 12)), "person", 0.6)
+    memory, blank = VerdictMemory(look), np.full((400, 500, 3), 90, np.uint8)
+    waiting = []
+    for index in range(30):
+        judged = look.judged(found, memory.verdicts(Frame(1, index * NS // 30, blank), found))
+        waiting.append(np.isclose(judged.scores, 0.6).sum())
+    assert waiting[0] == len(found) - look.shown[0] > 0 == waiting[-1]
+    assert max(look.shown[1:]) <= 8
+
+
+def test_a_users_model_is_judged_only_by_a_verifier_of_its_own(scene, tmp_path):
+    image, cars, _ = scene
+    model = shutil.copy(BUNDLED_MODEL, tmp_path / "model.onnx")
+
+    def scores(**settings):
+        found = Detector(Settings(**settings)).detect(image)
+        return found.scores[overlap(cars[:, None], found.boxes).argmax(axis=1)]
+
+    assert not np.allclose(scores(model=str(model)), scores())
+    shutil.copy(verifier_of(BUNDLED_MODEL), tmp_path / "model.verifier.onnx")
+    assert np.allclose(scores(model=str(model)), scores())
+
+    content = verifier_of(BUNDLED_MODEL).read_bytes()
+    (tmp_path / "model.verifier.onnx").write_bytes(content.replace(b'"truck"', b'"kayak"'))
+    with pytest.raises(InputError, match="other classes than its detector"):
+        scores(model=str(model))
+
+
+@pytest.mark.parametrize("side_px", [40, 100, 260])
+def test_a_helipads_letter_is_no_car(side_px):
+    image = np.random.default_rng(0).normal(110, 4, (720, 1280, 1)).astype(np.uint8).repeat(3, 2)
+    strokes = [((-3, -5), (-3, 5)), ((3, -5), (3, 5)), ((-3, 0), (3, 0))]
+    strokes = (np.array(strokes) * side_px // 10 + np.array((640, 360))).astype(np.int32)
+    cv2.polylines(image, list(strokes), False, (240, 240, 240), side_px // 7)
+    assert not len(Detector(Settings(min_score=0.25)).detect(cv2.GaussianBlur(image, (3, 3), 0)))
