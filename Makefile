@@ -7,7 +7,7 @@ LONGEST := install.py accuracy.py real_data.py command_line.py navigation_faults
 .PHONY: demo test lint test-core test-ros
 
 demo: .venv/installed
-	$(BIN)/aerial-track-range demo --out demo
+	$(BIN)/aerial-track-range demo --out demo --overwrite
 
 test: lint test-core test-ros
 

@@ -14,6 +14,7 @@ from aerial_track_range.errors import InputError
 from aerial_track_range.labels.dataset import write_dataset
 from aerial_track_range.labels.search import read_sets
 from aerial_track_range.optional import require
+from aerial_track_range.outputs.folder import locked
 from aerial_track_range.settings import Settings
 from aerial_track_range.simulation.labelled_frames import write_labelled_frames
 from aerial_track_range.training.material import Material
@@ -94,12 +95,13 @@ def train_command(
     training = require("aerial_track_range.training.train", "Training", "train")
     logging.getLogger("aerial_track_range.training").setLevel(logging.INFO)
     shares, pasted = dict(map(_share, share or [])), read_cutouts(cutouts) if cutouts else {}
-    if rendered:
-        seeds = range(_FIRST_RENDERED_SEED, _FIRST_RENDERED_SEED + rendered)
-        write_labelled_frames(seeds, out / "rendered")
-        sets += read_sets(out / "rendered")
-    material = Material(sets, mixed, shares, pasted, memory_gb * 1e9)
-    model = training.train(material, out, start, steps, batch, pace, verifier_steps)
+    with locked(out):
+        if rendered:
+            seeds = range(_FIRST_RENDERED_SEED, _FIRST_RENDERED_SEED + rendered)
+            write_labelled_frames(seeds, out / "rendered")
+            sets += read_sets(out / "rendered")
+        material = Material(sets, mixed, shares, pasted, memory_gb * 1e9)
+        model = training.train(material, out, start, steps, batch, pace, verifier_steps)
     if held_out := [each for each in found if each.held_out]:
         print_detector_scores(score_detector(held_out, Settings(model=str(model)), USUAL_SCORE))
     typer.echo(f"Use it with: --model {model}")

@@ -75,7 +75,7 @@ def _surface(ends: Floats, radii: Floats) -> tuple[tuple[slice, slice], Floats, 
     low = (ends[:, :2].min(axis=0) - radii.max()).clip(0).astype(int)
     high = (ends[:, :2].max(axis=0) + radii.max()).astype(int) + 1
     region = slice(low[1], high[1]), slice(low[0], high[0])
-    offsets = np.stack(np.mgrid[region][::-1], axis=-1) - ends[0, :2]
+    offsets = np.moveaxis(np.mgrid[region][::-1], 0, -1) - ends[0, :2]
     axis = ends[1] - ends[0]
     along = (offsets @ axis[:2] / max(axis[:2] @ axis[:2], 1e-6)).clip(0, 1)
     radius = radii[0] + along * (radii[1] - radii[0])

@@ -63,7 +63,7 @@ def _lumps(rng: _Rng, colour: Floats, count: int, spread: Floats, roughness: flo
     starts[:, 2] = abs(starts[:, 2])
     radii = rng.uniform(0.5, 1.3, (count, 2)) / count**0.4
     parts = [
-        Capsule(at, at + rng.normal(0, 0.3, 3), *size, colour * rng.uniform(0.75, 1.2))
+        Capsule(at, at + rng.normal(0, 0.3, 3), size[0], size[1], colour * rng.uniform(0.75, 1.2))
         for at, size in zip(starts, radii, strict=True)
     ]
     return rendered(parts, "", rng, roughness)
@@ -71,7 +71,7 @@ def _lumps(rng: _Rng, colour: Floats, count: int, spread: Floats, roughness: flo
 
 def _rock(rng: _Rng) -> Sprite:
     colour = rng.uniform(50, 225) * np.array((rng.uniform(0.75, 1.05), rng.uniform(0.92, 1), 1))
-    return _lumps(rng, colour, rng.integers(2, 8), rng.uniform(0.1, (0.9, 0.4, 0.2)), 0.17)
+    return _lumps(rng, colour, int(rng.integers(2, 8)), rng.uniform(0.1, (0.9, 0.4, 0.2)), 0.17)
 
 
 def _bush(rng: _Rng) -> Sprite:

@@ -25,7 +25,9 @@ def read_cutouts(folder: Path) -> dict[str, list[Image]]:
             raise InputError(f"{path} is not an 8-bit PNG with transparency.")
         if not (pixels[..., 3] > 127).any():
             raise InputError(f"{path} is transparent all over.")
-        found.setdefault(our_name(path.parent.name), []).append(shrunk(pixels, _KEPT_PX))
+        found.setdefault(our_name(path.parent.name), []).append(
+            shrunk(np.asarray(pixels, np.uint8), _KEPT_PX)
+        )
     if not found:
         raise InputError(f"{folder} holds no cut-outs, such as person/walker.png.")
     return found
@@ -34,7 +36,7 @@ def read_cutouts(folder: Path) -> dict[str, list[Image]]:
 def varied(cutout: Image, name: str, rng: np.random.Generator) -> Sprite:
     """A person who stands, seen from the front, is also one who lies, seen from above."""
     upright = name == "person" and rng.random() < 0.6
-    pixels = cutout.astype(np.float32)
+    pixels: Floats = cutout.astype(np.float32)
     if name == "person":
         _dress(pixels, rng)
     if upright:  # foreshortened by a steep view
@@ -70,7 +72,10 @@ def _dress(pixels: Floats, rng: np.random.Generator) -> None:
 
 def _bent(pixels: Floats, rng: np.random.Generator) -> Floats:
     """Pushes the shoulders, hips and knees sideways."""
-    rows, columns = np.indices(pixels.shape[:2], np.float32)
+    grid: Floats = np.indices(pixels.shape[:2], np.float32)
+    rows, columns = grid
     knots = np.linspace(0, len(pixels), 8)
-    pushed = np.interp(rows[:, 0], knots, rng.normal(0, rng.uniform(0, 0.04) * len(pixels), 8))
+    pushed: Floats = np.interp(
+        rows[:, 0], knots, rng.normal(0, rng.uniform(0, 0.04) * len(pixels), 8)
+    )
     return cv2.remap(pixels, columns + pushed[:, None].astype(np.float32), rows, cv2.INTER_LINEAR)

@@ -32,7 +32,7 @@ class Dino:
 
     def features(self, patches: Image) -> Floats:
         """For each BGR patch, the class token beside the mean of the four tokens at its centre."""
-        batches = torch.from_numpy(patches).split(_BATCH) if len(patches) else ()
+        batches = torch.split(torch.from_numpy(patches), _BATCH) if len(patches) else ()
         rows = [self._features(batch).float().cpu().numpy() for batch in batches]
         return np.vstack([np.zeros((0, 2 * _WIDTH), np.float32), *rows])
 
@@ -56,7 +56,7 @@ class Dino:
             y = normalised(x, f"{layer}.norm1")
             query, key, value = (
                 functional.linear(y, *of(f"{layer}.attention.attention.{part}"))
-                .unflatten(2, (_HEADS, -1))
+                .view(*x.shape[:2], _HEADS, -1)
                 .transpose(1, 2)
                 for part in ("query", "key", "value")
             )
@@ -68,5 +68,5 @@ class Dino:
             x = x + y * weights[f"{layer}.layer_scale2.lambda1"]
         x = normalised(x, "layernorm")
         middle = slice(_GRID // 2 - 1, _GRID // 2 + 1)
-        centre = x[:, 1:].unflatten(1, (_GRID, _GRID))[:, middle, middle].mean((1, 2))
+        centre = x[:, 1:].reshape(-1, _GRID, _GRID, _WIDTH)[:, middle, middle].mean((1, 2))
         return torch.cat([x[:, 0], centre], 1)
