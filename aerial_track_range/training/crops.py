@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from aerial_track_range.arrays import Bools, Floats, Image, Ints
-from aerial_track_range.classes import ANY_VEHICLE, CLASSES, IGNORED, group_of, groups_of
+from aerial_track_range.classes import ANY_VEHICLE, CLASSES, group_of, groups_of
 from aerial_track_range.detection import own_network
 from aerial_track_range.geometry import boxes as box_math
 from aerial_track_range.images import read_image
@@ -18,8 +18,8 @@ from aerial_track_range.training.material import Material, image_chances
 from aerial_track_range.training.pasting.paster import Paster
 
 SIDE_PX = 224
-# How often an image's piece is put on a mined false box, where it has one.
-_MINED_SHARE = 0.5
+# How often an image's piece is put on an object, and failing that, on a mined false box.
+_AIMED_SHARE, _MINED_SHARE = 0.7, 0.6
 
 
 @dataclass(frozen=True)
@@ -36,9 +36,9 @@ class Crop:
 
 
 class CropSource:
-    """`empty` are the images that hold no object, each with the groups that it is known to lack.
+    """`images` lists each image with the groups that it labels, to be drawn by `chances`.
 
-    `false_boxes` holds, by an empty image's path, where the network last saw something in it.
+    `false_boxes` holds, by an image's path, where the network last saw what is not there.
     """
 
     def __init__(self, names: tuple[str, ...], material: Material) -> None:
@@ -55,14 +55,16 @@ class CropSource:
             image = read_image(path)  # a broken file is met now, and not an hour into training
             if (held := held + image.nbytes) < material.cached_bytes:
                 self._cache[path] = image
-        self.empty = [
+        self.images = [
             (item, taught)
             for each, taught in zip(self._sets, self._taught, strict=True)
             for item in each.images
-            if np.isin(item.classes, IGNORED).all()
         ]
+        self.chances = np.concatenate(
+            [s * c for s, c in zip(self._shares, self._chances, strict=True)]
+        )
         self.false_boxes: dict[str, Floats] = {}
-        bare = [item for item, taught in self.empty if taught.all() and not len(item.boxes)]
+        bare = [item for item, taught in self.images if taught.all() and not len(item.boxes)]
         scraps = (lambda rng: self.pixels(bare[rng.integers(len(bare))])) if bare else None
         self._paster = Paster(material.cutouts, scraps) if material.cutouts else None
         self._built_in = np.isin(groups_of(names), groups_of(CLASSES))
@@ -116,15 +118,14 @@ class CropSource:
 
     def _aim(self, item: LabelledImage, kinds: Ints, rng: np.random.Generator) -> Floats | None:
         """The box to cut around: an object's, or a mined false one. None means anywhere."""
-        if len(objects := np.flatnonzero(kinds >= 0)):
+        if len(objects := np.flatnonzero(kinds >= 0)) and rng.random() < _AIMED_SHARE:
             # Lorries and buses would otherwise be lost among the cars.
             rarity = np.bincount(kinds[objects])[kinds[objects]] ** -0.5
-            aimed = rng.random() < 0.7
-            return item.boxes[rng.choice(objects, p=rarity / rarity.sum())] if aimed else None
+            return item.boxes[rng.choice(objects, p=rarity / rarity.sum())]
         mined = self.false_boxes.get(str(item.path), ())
-        return (
-            mined[rng.integers(len(mined))] if len(mined) and rng.random() < _MINED_SHARE else None
-        )
+        if len(mined) and rng.random() < _MINED_SHARE:
+            return mined[rng.integers(len(mined))]
+        return None
 
 
 def _pieces(

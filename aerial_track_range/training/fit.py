@@ -22,7 +22,7 @@ from aerial_track_range.training.network import Network, as_blocks
 from aerial_track_range.training.rehearsal import Rehearsal
 
 _SAVE_EVERY = 250
-# Mining then takes about a thirtieth of the time.
+# Mining then takes about a twentieth of the time.
 _MINE_EVERY = 1500
 _MOST_WORKERS = 8
 

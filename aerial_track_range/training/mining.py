@@ -1,4 +1,4 @@
-"""Hard negative mining (Sung and Poggio, 1998): finds the network's false boxes in empty images."""
+"""Hard negative mining (Sung and Poggio, 1998): finds where the network sees too much."""
 
 import numpy as np
 import torch
@@ -14,7 +14,7 @@ from aerial_track_range.training.crops import CropSource
 from aerial_track_range.training.hardware import Hardware
 from aerial_track_range.training.network import Network, as_blocks
 
-_IMAGES_A_ROUND = 120
+_IMAGES_A_ROUND = 300
 # Well under the score at which a box is shown, since another flight's bush will score higher.
 _LEAST_SCORE = 0.02
 _BOXES_AN_IMAGE = 8
@@ -23,17 +23,18 @@ _BOXES_AN_IMAGE = 8
 def mine(
     network: Network, source: CropSource, hardware: Hardware, rng: np.random.Generator
 ) -> None:
-    """Renews `source.false_boxes` for some of its empty images."""
+    """Renews `source.false_boxes` for some of its images, mostly those that are often drawn."""
     network.eval()
-    for index in rng.permutation(len(source.empty))[:_IMAGES_A_ROUND]:
-        item, taught = source.empty[index]
+    count = min(_IMAGES_A_ROUND, len(source.images))
+    for index in rng.choice(len(source.images), count, replace=False, p=source.chances):
+        item, taught = source.images[index]
         image = source.pixels(item)
         small = shrunk(image, own_network.SIDE_PX["accurate"])
         found = found_by(network, small, hardware, _LEAST_SCORE).placed(
             [len(image) / len(small)] * 2
         )
-        lacking = np.array(groups_of(source.names))[taught]
-        false = np.isin([group_of(name) for name in found.classes], lacking)
+        labelled = np.array(groups_of(source.names))[taught]
+        false = np.isin([group_of(name) for name in found.classes], labelled)
         false &= ~box_math.shared_area(found.boxes[:, None], item.boxes).any(axis=1)
         source.false_boxes[str(item.path)] = found.boxes[false][:_BOXES_AN_IMAGE]
     network.train()
