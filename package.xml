@@ -1,7 +1,7 @@
 <?xml version="1.0"?>
 <package format="3">
   <name>aerial_track_range</name>
-  <version>0.3.0</version>
+  <version>0.4.0</version>
   <description>Range, position and speed of people and vehicles, from one drone camera.</description>
   <maintainer email="maintainers@example.org">The aerial_track_range maintainers</maintainer>
   <license>Apache-2.0</license>

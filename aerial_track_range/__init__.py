@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from aerial_track_range.api import Sighting, inspect, run, sightings
 
 __all__ = ["InputError", "Sighting", "inspect", "run", "sightings"]
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 # In a source checkout this folder would hide the `msg` package that colcon generates.
 __path__ = pkgutil.extend_path(__path__, __name__)
 

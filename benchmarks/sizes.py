@@ -77,7 +77,8 @@ def render(work, name):
             stream = out.add_stream(
                 "hevc", 30, {"preset": "ultrafast", "x265-params": "log-level=0"}
             )
-            stream.width, stream.height, stream.pix_fmt = 3840, 2160, "yuv420p10le"
+            codec = stream.codec_context
+            codec.width, codec.height, codec.pix_fmt = 3840, 2160, "yuv420p10le"
             for picture in source.decode(video=0):
                 out.mux(stream.encode(picture))
             out.mux(stream.encode(None))
