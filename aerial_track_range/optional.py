@@ -13,5 +13,6 @@ def require(module: str, purpose: str, extra: str = "all") -> Any:
         raise InputError(
             f"{purpose} needs the package {error.name}. Install this project with the extra "
             f"'{extra}', as in: pip install '.[{extra}]'"
-            + ". Beside ROS, run: scripts/install-python-packages --all" * (extra == "all")
+            + ". Beside ROS, run: scripts/install-python-packages --all"
+            * (extra == "all")
         ) from error

@@ -18,7 +18,8 @@ import cv2
 import numpy as np
 
 from aerial_track_range.classes import group_of
-from aerial_track_range.detection.detector import USUAL_SCORE, Detector
+from aerial_track_range.detection.detections import USUAL_SCORE
+from aerial_track_range.detection.detector import Detector
 from aerial_track_range.geometry.boxes import overlap
 from aerial_track_range.images import read_image
 from aerial_track_range.onnx_model import OnnxModel

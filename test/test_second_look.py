@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 import pytest
 
-from aerial_track_range.detection.detections import Detections
+from aerial_track_range.detection.detections import USUAL_SCORE, Detections
 from aerial_track_range.detection.detector import BUNDLED_MODEL, Detector
 from aerial_track_range.detection.second_look import SecondLook, verifier_of
 from aerial_track_range.detection.verdict_memory import VerdictMemory
@@ -54,6 +54,16 @@ def test_it_raises_real_boxes_lowers_false_ones_and_settles_the_class(scene):
     assert judged.scores[: len(cars)].min() > 0.5 > 0.25 > judged.scores[len(cars) :].max()
     assert np.mean(judged.classes[: len(cars)] == "car") > 0.6
     assert set(judged.classes) <= {"car", "van", "truck", "bus"}
+
+
+def test_a_person_that_the_first_look_is_sure_of_is_demoted_but_kept_for_review(scene):
+    image, _, bare = scene
+    look = Counting()
+    for name, least, most in (("person", USUAL_SCORE, 0.4), ("car", 0, 0.1)):
+        found = candidates(bare, name, 0.8)
+        verdicts = look.verdicts(image, found) - 9
+        scores = look.judged(found, verdicts).scores
+        assert least <= scores.min() <= scores.max() < most
 
 
 def test_in_video_an_object_takes_a_few_looks_and_keeps_its_own_verdict(scene):

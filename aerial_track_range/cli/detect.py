@@ -6,7 +6,7 @@ import typer
 
 from aerial_track_range.cli import options
 from aerial_track_range.cli.console import progress
-from aerial_track_range.detection.detector import USUAL_SCORE
+from aerial_track_range.detection.detections import USUAL_SCORE
 from aerial_track_range.jobs.detect import detect
 from aerial_track_range.jobs.job import Job, skipped_note
 

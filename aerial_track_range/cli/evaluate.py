@@ -8,7 +8,8 @@ import typer
 
 from aerial_track_range.cli import options
 from aerial_track_range.cli.console import print_detector_scores, print_json, print_scores
-from aerial_track_range.detection.detector import USUAL_SCORE, Detector
+from aerial_track_range.detection.detections import USUAL_SCORE
+from aerial_track_range.detection.detector import Detector
 from aerial_track_range.errors import InputError
 from aerial_track_range.evaluation import baselines, conformal
 from aerial_track_range.evaluation.detection import score_set

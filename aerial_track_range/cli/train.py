@@ -9,7 +9,8 @@ import typer
 from aerial_track_range.cli.console import print_detector_scores, progress
 from aerial_track_range.cli.evaluate import score_detector
 from aerial_track_range.cli.options import setting_option
-from aerial_track_range.detection.detector import USUAL_SCORE, Detector
+from aerial_track_range.detection.detections import USUAL_SCORE
+from aerial_track_range.detection.detector import Detector
 from aerial_track_range.errors import InputError
 from aerial_track_range.labels.dataset import write_dataset
 from aerial_track_range.labels.search import read_sets

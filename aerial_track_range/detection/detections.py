@@ -10,6 +10,8 @@ from aerial_track_range.arrays import Floats, Ints, Names, Rows
 from aerial_track_range.geometry import boxes as box_math
 
 MOST_BOXES = 2000
+USUAL_SCORE = 0.25
+"""The least score of a box that is worth showing when no tracker will weigh it."""
 
 
 @dataclass(frozen=True)

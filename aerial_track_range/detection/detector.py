@@ -23,8 +23,6 @@ from aerial_track_range.settings import Settings
 from aerial_track_range.threads import spare_cores
 
 BUNDLED_MODEL = Path(__file__).with_name("aerial.onnx")
-USUAL_SCORE = 0.25
-"""The least score of a box that is worth showing when no tracker will weigh it."""
 # A second look can raise a score, so it is also given boxes that fall this far short.
 _CANDIDATE_SHARE = 0.5
 

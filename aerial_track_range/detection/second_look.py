@@ -9,7 +9,7 @@ from scipy.special import expit, logit
 
 from aerial_track_range.arrays import Floats, Image, Ints, Names
 from aerial_track_range.classes import group_of, groups_of
-from aerial_track_range.detection.detections import Detections
+from aerial_track_range.detection.detections import USUAL_SCORE, Detections
 from aerial_track_range.detection.patches import patches
 from aerial_track_range.onnx_model import OnnxModel
 
@@ -17,9 +17,12 @@ FORMAT = "1"
 SIDE_PX = 48
 # logit(score) = a logit(first score) + b verdict + c: a logistic regression on flights that
 # neither network was trained on, so that a score stays about the chance that its box is right.
-_FIRST_GAIN, _VERDICT_GAIN, _BIAS = 0.6, 0.6, 0.0
+_FIRST_GAIN, _VERDICT_GAIN, _BIAS = 0.72, 0.47, -0.22
 # The first look's choice of class is worth this much against the second's logits.
 _FIRST_CLASS_LOGIT = 0.7
+# A person whom the first look is this sure of keeps the score that puts them in the report, where
+# someone will look at them.
+_SURE_PERSON_SCORE = 0.75
 _BATCH = 64
 
 
@@ -67,6 +70,8 @@ class SecondLook:
         scores = expit(
             _FIRST_GAIN * _log_odds(found.scores) + _VERDICT_GAIN * verdicts[:, 0] + _BIAS
         )
+        sure = (found.classes == "person") & (found.scores >= _SURE_PERSON_SCORE)
+        scores = np.maximum(scores, USUAL_SCORE * sure)
         votes = verdicts[:, 1:] + _FIRST_CLASS_LOGIT * np.eye(len(self._names))[kinds]
         votes[self._group_of_class[kinds, None] != self._group_of_class] = -np.inf
         return replace(found, scores=scores, classes=self._names[votes.argmax(axis=1)])

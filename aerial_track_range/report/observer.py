@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from aerial_track_range.arrays import Floats
-from aerial_track_range.detection.detector import USUAL_SCORE
+from aerial_track_range.detection.detections import USUAL_SCORE
 from aerial_track_range.flags import Flag
 from aerial_track_range.geometry import boxes as box_math
 from aerial_track_range.motion.features import warp

@@ -5,19 +5,24 @@ import torch
 from torch import Tensor
 from torch.utils.data import Dataset
 
-from aerial_track_range.training.crops import CropSource
+from aerial_track_range.training.crops import PLAIN, USUAL, CropSource
 from aerial_track_range.training.loss import targets
+
+# In the closing part of a training most crops are plain, so that boxes and batch norm settle on
+# images as they really are (Ge et al., 2021). The others keep what augmentation has taught.
+_CLOSING, _PLAIN_SHARE = 0.2, 0.65
 
 
 class Batches(Dataset[list[Tensor]]):
     """The images, the groups that each teaches, then what `losses` wants."""
 
-    def __init__(self, source: CropSource, size: int) -> None:
-        self._source, self._size = source, size
+    def __init__(self, source: CropSource, size: int, steps: float = np.inf) -> None:
+        self._source, self._size, self._steps = source, size, steps
 
     def __getitem__(self, step: int) -> list[Tensor]:
         rng = np.random.default_rng(step)
-        crops = (self._source.draw(rng) for _ in range(self._size))
+        plain = rng.random(self._size) < _PLAIN_SHARE * (step > (1 - _CLOSING) * self._steps)
+        crops = (self._source.draw(rng, PLAIN if each else USUAL) for each in plain)
         rows = [
             (crop.image, crop.taught, *targets(crop, self._source.group_of_kind)) for crop in crops
         ]

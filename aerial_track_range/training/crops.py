@@ -35,6 +35,19 @@ class Crop:
     taught: Bools
 
 
+@dataclass(frozen=True)
+class Style:
+    """A crop is at about `zoom` times the scale that the detector sees. A `plain` one is turned and
+    scaled only a little, and keeps its colours."""
+
+    side_px: int = SIDE_PX
+    zoom: float = 1.0
+    plain: bool = False
+
+
+USUAL, PLAIN = Style(), Style(plain=True)
+
+
 class CropSource:
     """`images` lists each image with the groups that it labels, to be drawn by `chances`.
 
@@ -72,10 +85,9 @@ class CropSource:
     def pixels(self, item: LabelledImage) -> Image:
         return self._cache[item.path] if item.path in self._cache else read_image(item.path)
 
-    def draw(self, rng: np.random.Generator, side_px: int = SIDE_PX, zoom: float = 1.0) -> Crop:
-        """At about `zoom` times the scale that the detector sees."""
+    def draw(self, rng: np.random.Generator, style: Style = USUAL) -> Crop:
         which = rng.choice(len(self._sets), p=self._shares)
-        image, boxes, kinds = self._mosaic(which, side_px, zoom, rng)
+        image, boxes, kinds = self._mosaic(which, style, rng)
         taught, in_colour = self._taught[which], not augment.is_grey(image)
         bare = not (kinds >= 0).any()
         if self._paster and in_colour and rng.random() < (0.85 if bare else 0.25):
@@ -83,6 +95,8 @@ class CropSource:
             pasted, names = self._paster.paste(image, boxes, objects, things, rng)
             boxes, kinds = np.vstack([boxes, pasted]), np.r_[kinds, self.kinds(names)]
             taught = taught & self._built_in  # a user's own class may be among the clutter
+        if style.plain:
+            return Crop(image, boxes, kinds, taught)
         if in_colour and rng.random() < 0.15:
             augment.litter(image, boxes, rng)
         if rng.random() < 0.12:
@@ -95,17 +109,17 @@ class CropSource:
         return np.array([self._index.get(name, -1) for name in names], int)
 
     def _mosaic(
-        self, which: int, side_px: int, zoom: float, rng: np.random.Generator
+        self, which: int, style: Style, rng: np.random.Generator
     ) -> tuple[Image, Floats, Ints]:
         """Pieces of one to four images of a set. Where objects are few, more pieces are added."""
-        image = np.empty((side_px, side_px, 3), np.uint8)
+        image = np.empty((style.side_px, style.side_px, 3), np.uint8)
         boxes, kinds = np.zeros((0, 4)), np.zeros(0, int)
         items, chances = self._sets[which].images, self._chances[which]
         item = items[rng.choice(len(items), p=chances)]
-        for x1, y1, x2, y2 in _pieces(side_px, 0.6 if len(item.boxes) < 25 else 0.2, rng):
+        for x1, y1, x2, y2 in _pieces(style.side_px, 0.6 if len(item.boxes) < 25 else 0.2, rng):
             found, size = self.kinds(item.classes.tolist()), np.array([x2 - x1, y2 - y1])
             piece, whole = _cut(
-                self.pixels(item), item.boxes, self._aim(item, found, rng), size, zoom, rng
+                self.pixels(item), item.boxes, self._aim(item, found, rng), size, style, rng
             )
             inside = box_math.clipped(whole, x2 - x1, y2 - y1)
             shown = box_math.areas(inside) / box_math.areas(whole).clip(1e-6)
@@ -147,13 +161,13 @@ def _cut(
     boxes: Floats,
     aim: Floats | None,
     size: Ints,
-    zoom: float,
+    style: Style,
     rng: np.random.Generator,
 ) -> tuple[Image, Floats]:
     """A scaled, turned and mirrored piece of the image, around the box `aim` if there is one."""
     full = np.array(pixels.shape[1::-1])
     scale = own_network.network_scale(max(full), own_network.SIDE_PX["accurate"])
-    scale *= zoom * np.exp(rng.uniform(-0.7, 0.45))
+    scale *= style.zoom * np.exp(rng.uniform(*((-0.25, 0.3) if style.plain else (-0.7, 0.45))))
     centre = rng.uniform((0, 0), full)
     if aim is not None:
         extent = max(*box_math.sizes(aim), 1.0)
@@ -165,7 +179,7 @@ def _cut(
     centre = centre.clip(half, full - half)
 
     angle, turning = rng.normal(0, 0.05), rng.random()
-    if turning < (0.35 if augment.is_grey(pixels) else 0.15):
+    if not style.plain and turning < (0.35 if augment.is_grey(pixels) else 0.15):
         angle += rng.uniform(0, 2 * np.pi) if rng.random() < 0.5 else np.pi / 2 * rng.integers(4)
     stretch = np.exp(rng.normal(0, 0.08, 2)) * (rng.choice((-1, 1)), 1)
     turn = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])

@@ -90,7 +90,10 @@ def _batches(
             mine(network, source, hardware, np.random.default_rng(start))
         steps = range(max(start, done) + 1, min(start + _MINE_EVERY, schedule.steps) + 1)
         loader = DataLoader(
-            Batches(source, schedule.batch), None, sampler=steps, num_workers=workers
+            Batches(source, schedule.batch, schedule.steps),
+            None,
+            sampler=steps,
+            num_workers=workers,
         )
         yield from zip(steps, loader, strict=True)
 

@@ -8,7 +8,7 @@ from aerial_track_range.arrays import Floats, Image, Ints, Rows
 from aerial_track_range.detection.patches import patches
 from aerial_track_range.geometry import boxes as box_math
 from aerial_track_range.images import shrunk
-from aerial_track_range.training.crops import Crop, CropSource
+from aerial_track_range.training.crops import Crop, CropSource, Style
 from aerial_track_range.training.hardware import Hardware
 from aerial_track_range.training.mining import found_by
 from aerial_track_range.training.network import Network
@@ -39,7 +39,7 @@ def gather(network: Network, source: CropSource, count: int, hardware: Hardware)
     network.to(hardware.device).eval()
     rng, parts, total = np.random.default_rng(0), [], 0
     while total < count:
-        crop = source.draw(rng, _CROP_PX, _CROP_PX / _FIRST_LOOK_PX)
+        crop = source.draw(rng, Style(_CROP_PX, _CROP_PX / _FIRST_LOOK_PX))
         found = found_by(network, shrunk(crop.image, _FIRST_LOOK_PX), hardware, _LEAST_SCORE)
         boxes = box_math.clipped(found.boxes * _CROP_PX / _FIRST_LOOK_PX, _CROP_PX, _CROP_PX)
         groups = source.group_of_kind[source.kinds(found.classes.tolist())]
