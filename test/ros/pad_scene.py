@@ -31,9 +31,11 @@ def hover_over_pad(tmp_path):
     image = cv2.blur(rng.integers(60, 180, (360, 640), np.uint8), (3, 3))
     image[y - 8 : y + side + 8, x - 8 : x + side + 8] = 230
     image[y : y + side, x : x + side] = draw(cv2.aruco.getPredefinedDictionary(0), 3, side)
+    # It rocks by a pixel, since a view in which the ground never moves is taken to be frozen.
+    rocked = (np.roll(image, index % 2, axis=0) for index in range(20))
     noisy = (
-        cv2.imencode(".jpg", cv2.add(image, rng.integers(0, 5, image.shape, np.uint8)))[1]
-        for _ in range(20)
+        cv2.imencode(".jpg", cv2.add(each, rng.integers(0, 5, image.shape, np.uint8)))[1]
+        for each in rocked
     )
     footage = footage.with_shots(
         [replace(s, image=j.ravel()) for s, j in zip(footage.shots, noisy, strict=True)]
