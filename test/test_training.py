@@ -151,3 +151,22 @@ def test_a_vehicle_of_unknown_class_teaches_its_place_and_no_class(tmp_path):
     _, box, naming = losses(network(as_blocks(images)), wanted)
     assert network.names == known and taught[0].tolist() == [False, True, False]
     assert box > 0 and naming == 0
+
+
+def test_blending_moves_old_weights_back_and_leaves_a_new_classs_alone(tmp_path):
+    from copy import deepcopy
+
+    from aerial_track_range.training import blend
+    from aerial_track_range.training.crops import CropSource
+    from aerial_track_range.training.start import starting_network
+
+    write_squares(tmp_path, 0)
+    start, known = starting_network("bundled", {"buoy"})
+    trained = deepcopy(start)
+    for weights in trained.parameters():
+        weights.data += 0.01
+    source = CropSource(start.names, Material(read_sets(tmp_path)))
+    blend.blend(trained, start, known, 0.25, source)
+    moved = (trained.centres.bias - start.centres.bias).tolist()
+    assert moved == pytest.approx([0.0075] * 12 + [0.01] * 4, abs=1e-5)
+    assert not torch.allclose(trained.stem[1].running_mean, start.stem[1].running_mean)

@@ -83,6 +83,10 @@ def train_command(
         float | None,
         typer.Option(min=0.001, max=2, help="Scales the learning rate: 0.25 when fine-tuning."),
     ] = None,
+    keep: Annotated[
+        float,
+        typer.Option(min=0, max=0.5, help="Blend this share of the starting weights back in."),
+    ] = 0,
     verifier_steps: Annotated[
         int, typer.Option(min=0, help="Then train a verifier, for a second look; try 5000.")
     ] = 0,
@@ -102,7 +106,7 @@ def train_command(
             write_labelled_frames(seeds, out / "rendered")
             sets += read_sets(out / "rendered")
         material = Material(sets, mixed, shares, pasted, memory_gb * 1e9)
-        model = training.train(material, out, start, steps, batch, pace, verifier_steps)
+        model = training.train(material, out, start, steps, batch, pace, verifier_steps, keep)
     if held_out := [each for each in found if each.held_out]:
         print_detector_scores(score_detector(held_out, Settings(model=str(model)), USUAL_SCORE))
     typer.echo(f"Use it with: --model {model}")

@@ -17,7 +17,7 @@ FORMAT = "1"
 SIDE_PX = 48
 # logit(score) = a logit(first score) + b verdict + c: a logistic regression on flights that
 # neither network was trained on, so that a score stays about the chance that its box is right.
-_FIRST_GAIN, _VERDICT_GAIN, _BIAS = 0.72, 0.47, -0.22
+_FIRST_GAIN, _VERDICT_GAIN, _BIAS = 0.77, 0.43, -0.55
 # The first look's choice of class is worth this much against the second's logits.
 _FIRST_CLASS_LOGIT = 0.7
 # A person whom the first look is this sure of keeps the score that puts them in the report, where

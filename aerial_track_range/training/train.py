@@ -1,11 +1,13 @@
 """From labelled sets to a model."""
 
 import logging
+from copy import deepcopy
 from pathlib import Path
 
 from aerial_track_range.classes import groups_of
 from aerial_track_range.detection.second_look import verifier_of
 from aerial_track_range.errors import InputError
+from aerial_track_range.training.blend import blend
 from aerial_track_range.training.crops import CropSource
 from aerial_track_range.training.descent import Schedule
 from aerial_track_range.training.export import export
@@ -28,11 +30,14 @@ def train(
     batch: int,
     pace: float | None = None,
     verifier_steps: int = 0,
+    kept_share: float = 0.0,
 ) -> Path:
     """Gives the model's path. Run again with the same `out`, it goes on where it stopped."""
     if not material.names:
         raise InputError("The images hold no boxes, so there is nothing to learn.")
     network, known = starting_network(start, material.names)
+    if kept_share and not known:
+        raise InputError("--keep needs a trained model to start from.")
     source = CropSource(network.names, material)
     _log.info("classes: %s", ", ".join(network.names))
     if unchecked := sum(not item.checked for each in material.sets for item in each.images):
@@ -43,7 +48,9 @@ def train(
     unlabelled = set(groups_of(known)).difference(groups_of(material.names))
     rehearsal = Rehearsal(network, known) if unlabelled else None
     out.mkdir(parents=True, exist_ok=True)
-    trained = fit(network, source, out / "checkpoint.pt", schedule, rehearsal)
+    trained = fit(deepcopy(network), source, out / "checkpoint.pt", schedule, rehearsal)
+    if kept_share:
+        blend(trained, network, known, kept_share, source)
     model = out / "model.onnx"
     verifier_of(model).unlink(missing_ok=True)  # an earlier one knew another detector's mistakes
     export(trained, source, model)
