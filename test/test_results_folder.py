@@ -247,3 +247,15 @@ def test_a_frame_out_of_order_is_counted(job, tmp_path):
     write_bag(tmp_path / "bag", [*records, (images[3][0] + 1, *images[1][1:])])
     summary = run(replace(job, recording=tmp_path / "bag", video=False), QUICK)
     assert (summary.complete, summary.skipped) == (True, {"frames out of order": 1})
+    summary = landing(Job(tmp_path / "bag", tmp_path / "watched", video=False), QUICK, {})
+    assert (summary.complete, summary.skipped) == (True, {"frames out of order": 1})
+
+
+def test_a_landing_that_could_not_read_a_frame_is_not_complete(tmp_path):
+    film = footage(**BRIEF)
+    records = records_of(film, film.sensed("typical"))
+    broken = [each for each in records if each[1].endswith("compressed")][2]
+    empty = replace(broken[2], data=broken[2].data[:10])
+    write_bag(tmp_path / "bag", [(*r[:2], empty) if r is broken else r for r in records])
+    assert "left out: frames (1)" in cli("landing", tmp_path / "bag", "--out", tmp_path / "out")
+    assert not record(tmp_path / "out")["complete"]

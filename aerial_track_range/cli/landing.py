@@ -8,7 +8,7 @@ import typer
 from aerial_track_range.cli import options
 from aerial_track_range.cli.console import progress
 from aerial_track_range.errors import InputError
-from aerial_track_range.jobs.job import Job
+from aerial_track_range.jobs.job import Job, skipped_note
 from aerial_track_range.jobs.landing import landing
 from aerial_track_range.settings import RULES
 
@@ -65,3 +65,5 @@ def landing_command(
     typer.echo(
         f"{summary.frames} frames in {summary.seconds:.1f} s: {counts}. Results are in {out}"
     )
+    for note in skipped_note(summary.skipped):
+        typer.echo(note)

@@ -88,7 +88,7 @@ def train_command(
         typer.Option(min=0, max=0.5, help="Blend this share of the starting weights back in."),
     ] = 0,
     verifier_steps: Annotated[
-        int, typer.Option(min=0, help="Then train a verifier, for a second look; try 5000.")
+        int, typer.Option(min=0, help="Then train a verifier, for a second look; try 1600.")
     ] = 0,
     memory_gb: Annotated[float, typer.Option(min=0, help="For keeping images decoded.")] = 3,
 ) -> None:

@@ -17,7 +17,9 @@ FORMAT = "1"
 SIDE_PX = 48
 # logit(score) = a logit(first score) + b verdict + c: a logistic regression on flights that
 # neither network was trained on, so that a score stays about the chance that its box is right.
-_FIRST_GAIN, _VERDICT_GAIN, _BIAS = 0.77, 0.43, -0.55
+# It was fitted to the boxes with a first score from 0.1. Added classes take the people's c.
+_FIRST_GAIN, _VERDICT_GAIN = 0.82, 0.38
+_BIASES = {"person": 0.01, "vehicle": -0.62, "two_wheeler": 0.23}
 # The first look's choice of class is worth this much against the second's logits.
 _FIRST_CLASS_LOGIT = 0.7
 # A person whom the first look is this sure of keeps the score that puts them in the report, where
@@ -50,6 +52,7 @@ class SecondLook:
         groups = groups_of(names)
         self._groups = len(groups)
         self._group_of_class = np.array([groups.index(group_of(name)) for name in names])
+        self._biases = np.array([_BIASES.get(group_of(name), _BIASES["person"]) for name in names])
 
     def verdicts(self, image: Image, found: Detections) -> Floats:
         logits = np.zeros((len(found), self._groups + len(self._names)), np.float32)
@@ -61,14 +64,17 @@ class SecondLook:
 
     def no_verdicts(self, found: Detections) -> Floats:
         """Verdicts that leave each box as it is."""
-        right = ((1 - _FIRST_GAIN) * _log_odds(found.scores) - _BIAS) / _VERDICT_GAIN
+        biases = self._biases[self._kinds(found)]
+        right = ((1 - _FIRST_GAIN) * _log_odds(found.scores) - biases) / _VERDICT_GAIN
         return np.column_stack([right, np.zeros((len(found), len(self._names)))])
 
     def judged(self, found: Detections, verdicts: Floats) -> Detections:
         """With both looks' evidence in the scores, and the class settled within its group."""
         kinds = self._kinds(found)
         scores = expit(
-            _FIRST_GAIN * _log_odds(found.scores) + _VERDICT_GAIN * verdicts[:, 0] + _BIAS
+            _FIRST_GAIN * _log_odds(found.scores)
+            + _VERDICT_GAIN * verdicts[:, 0]
+            + self._biases[kinds]
         )
         sure = (found.classes == "person") & (found.scores >= _SURE_PERSON_SCORE)
         scores = np.maximum(scores, USUAL_SCORE * sure)

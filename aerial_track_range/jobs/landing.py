@@ -1,5 +1,6 @@
 """Runs the landing watch over a recorded descent."""
 
+from collections import Counter
 from contextlib import closing
 from dataclasses import dataclass, field
 
@@ -32,12 +33,18 @@ def landing(
         raise InputError(f"There is no frame {max(pads)} for the pad, only {feed.recording.count}.")
     folder = ResultsFolder(job, ["landing.csv", "annotated.mp4"])
     summary, stopwatch, first_ns = LandingSummary(feed.model, feed.provider), watch.stopwatch, None
+    late: Counter[str] = Counter()
+
+    def skipped() -> Counter[str]:
+        return feed.skipped() + late
+
     searched = feed.skipping(stopwatch, Cadence(settings.search_gap_s), (), hasty=False)
-    with searched as frames, folder.writing(summary, settings, stopwatch) as stack:
+    with searched as frames, folder.writing(summary, settings, stopwatch, skipped) as stack:
         table = stack.enter_context(closing(LandingTable(job.out)))
         video = job.video and stack.enter_context(closing(VideoWriter(job.out, feed.recording.fps)))
         for frame, found in frames:
             if (result := watch.process(frame, found, pads.get(frame.number))) is None:
+                late["frames out of order"] += 1
                 continue
             first_ns = frame.stamp_ns if first_ns is None else first_ns
             time_s, counts = (frame.stamp_ns - first_ns) / NS, summary.frames_by_verdict

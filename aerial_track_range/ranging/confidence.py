@@ -21,7 +21,7 @@ from aerial_track_range.ranging.known_size import Sightings
 from aerial_track_range.tracking.tracks import Tracks
 
 # a, b and c, from the logistic regression in benchmarks/confidence.py.
-WEIGHTS = np.array([1.0, 0.5, 0.0])
+WEIGHTS = np.array([1.11, 0.26, 0.43])
 # A false box stays on its bush, so a sighting adds little after a few seconds. One sighting counts
 # for the time since the last, up to the gap between searches at `realtime`.
 _SIGHTING_S, _ENOUGH_S = 0.2, 4.0

@@ -19,7 +19,7 @@ _BATCHES, _BATCH = 24, 32
 def blend(
     trained: Network, start: Network, known: tuple[str, ...], share: float, source: CropSource
 ) -> None:
-    """Moves `trained` that share of the way back to `start`, which knew only the `known` classes."""
+    """Moves `trained` that share of the way back to `start`, which knew the `known` classes."""
     known_rows = {"centres": len(groups_of(known)) * PLACES**2, "kinds": len(known) * PLACES**2}
     for name, weights in trained.named_parameters():
         rows = slice(known_rows.get(name.split(".")[0]))

@@ -5,6 +5,7 @@ verifier must predict the leading principal components of its features (Romero e
 """
 
 import logging
+import math
 
 import numpy as np
 import torch
@@ -19,8 +20,8 @@ from aerial_track_range.training.verifier.candidates import Candidates
 from aerial_track_range.training.verifier.dino import Dino
 from aerial_track_range.training.verifier.network import Verifier
 
-# The teacher takes as long over a patch as four passes of training, so it sees only some.
-_TAUGHT_SHARE, _COMPONENTS = 0.25, 96
+# The teacher takes as long over a patch as three passes of training, so it sees only some.
+_TAUGHT_SHARE, _COMPONENTS = 0.1, 96
 _CLASS_WEIGHT, _TEACHER_WEIGHT = 0.4, 1.0
 _LOG_EVERY = 250
 
@@ -29,7 +30,7 @@ _log = logging.getLogger(__name__)
 
 def hints(patches: Image) -> Tensor:
     """The teacher's components for the first of the patches, scaled to a mean square of 1."""
-    features = torch.from_numpy(Dino().features(patches[: round(_TAUGHT_SHARE * len(patches))]))
+    features = torch.from_numpy(Dino().features(patches[: math.ceil(_TAUGHT_SHARE * len(patches))]))
     features -= features.mean(0)
     _, axes = torch.linalg.eigh(features.T @ features)
     components = features @ axes[:, -_COMPONENTS:]

@@ -17,8 +17,9 @@ from aerial_track_range.training.verifier.candidates import gather
 from aerial_track_range.training.verifier.fit import fit, hints
 from aerial_track_range.training.verifier.network import Verifier
 
-# A gentle pace keeps what ImageNet taught. More passes over the patches learn them by heart.
-_BATCH, _PACE, _PASSES = 96, 0.3, 4
+# A gentle pace keeps what ImageNet taught. Each patch is seen about once: a verifier that had seen
+# them three times did worse on other flights.
+_BATCH, _PACE = 96, 0.2
 _MOST_PATCHES = 400_000  # 3.8 GB
 _CALIBRATION_PATCHES = 512
 
@@ -26,7 +27,7 @@ _log = logging.getLogger(__name__)
 
 
 def train_verifier(detector: Network, source: CropSource, path: Path, steps: int) -> None:
-    hardware, count = Hardware.best(), min(steps * _BATCH // _PASSES, _MOST_PATCHES)
+    hardware, count = Hardware.best(), min(steps * _BATCH, _MOST_PATCHES)
     _log.info("gathering %d of the detector's boxes for its verifier", count)
     found = gather(detector, source, count, hardware)
     torch.manual_seed(0)
