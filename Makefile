@@ -2,7 +2,8 @@ PYTHON ?= python3
 BIN := .venv/bin
 CORE := --ignore test/ros --numprocesses 2 --dist loadfile
 LONGEST := install.py accuracy.py real_data.py command_line.py navigation_faults.py \
-	batch.py report.py videos.py skipping.py cut_short.py camera_faults.py cues.py
+	batch.py report.py videos.py skipping.py cut_short.py camera_faults.py cues.py \
+	gimbals.py results_folder.py damaged_text.py
 
 .PHONY: demo test lint test-core test-ros
 

@@ -76,6 +76,7 @@ def test_the_bundled_detector_keeps_its_scores(command, real_data):
         "visdrone": {"person": 0.52, "vehicle": 0.85},
         "hit_uav": {"person": 0.73, "vehicle": 0.8},
         "manipal": {"person": 0.53},
+        "heridal": {"person": 0.65},
         "minsk": {"vehicle": 0.89},
     }
     for name, groups in floors.items():

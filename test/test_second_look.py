@@ -47,11 +47,13 @@ def scene():
     return image, cars, bare[~overlap(bare[:, None], objects.boxes).any(axis=1)][: len(cars)]
 
 
-def test_it_raises_real_boxes_lowers_false_ones_and_settles_the_class(scene):
+def test_it_tells_real_boxes_from_false_ones_and_settles_the_class(scene):
     image, cars, bare = scene
     look, found = Counting(), candidates(np.vstack([cars, bare]), "bus")
-    judged = look.judged(found, look.verdicts(image, found))
-    assert judged.scores[: len(cars)].min() > 0.5 > 0.25 > judged.scores[len(cars) :].max()
+    judged = look.judged(found, verdicts := look.verdicts(image, found))
+    assert verdicts[: len(cars), 0].min() > 0 > verdicts[len(cars) :, 0].max()
+    assert judged.scores[: len(cars)].min() > Settings().track_score
+    assert judged.scores[len(cars) :].max() < USUAL_SCORE
     assert np.mean(judged.classes[: len(cars)] == "car") > 0.6
     assert set(judged.classes) <= {"car", "van", "truck", "bus"}
 
