@@ -195,7 +195,7 @@ def test_raw_images_are_decoded_and_a_truncated_one_skipped(
     (frame,) = Bag(tmp_path / "bag", Settings(), {}).frames()
     assert frame.number == 2
     assert np.abs(frame.image.astype(int) - expected).mean() < (7 if encoding == "mono16" else 3)
-    assert caplog.text.count("cannot be decoded") == 1
+    assert caplog.text.count("One of the frames is left out") == 1
 
 
 def test_topics_are_found_by_type_and_asked_for_where_several_fit(tmp_path):
