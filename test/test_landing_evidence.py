@@ -10,6 +10,7 @@ from flights import read_rows
 
 from aerial_track_range.frame import NS, Frame
 from aerial_track_range.landing.parallax import Height, Parallax
+from aerial_track_range.landing.visibility import Liveness
 from aerial_track_range.landing.window import Window
 from aerial_track_range.landing.zone_watch import Scene, ZoneWatch
 from aerial_track_range.settings import Settings
@@ -278,3 +279,12 @@ def test_recorded_cases_with_the_bundled_detector(
     video = real_data / "cases" / "landing" / f"{name}.mp4"
     command("landing", video, "--out", tmp_path, "--no-video")
     assert {row["zone"] for row in read_rows(tmp_path / "landing.csv")[first:last]} <= zone
+
+
+def test_a_bias_in_the_measured_motion_never_revives_a_frozen_view():
+    liveness, drift = Liveness(), np.array([[1, 0, 0.02], [0, 1, 0], [0, 0, 1]])
+    for stamp_ns in range(NS // 10, 60 * NS, NS // 10):
+        liveness.update(stamp_ns, drift, (640, 360))
+        assert liveness.frozen(stamp_ns) == (stamp_ns > 0.4 * NS)
+    liveness.update(60 * NS, np.linalg.matrix_power(drift, 50), (640, 360))
+    assert not liveness.frozen(60 * NS)

@@ -54,10 +54,10 @@ class Liveness:
     """
 
     def __init__(self) -> None:
-        self._since, self._moved_ns = np.eye(3), 0
+        self.restart(0)
 
     def restart(self, stamp_ns: int) -> None:
-        self._since, self._moved_ns = np.eye(3), stamp_ns
+        self._since, self._since_ns, self._moved_ns = np.eye(3), stamp_ns, stamp_ns
 
     def update(self, stamp_ns: int, now_from_before: Floats, size: tuple[int, int]) -> None:
         self._since = now_from_before @ self._since
@@ -65,6 +65,9 @@ class Liveness:
         moved_px = np.linalg.norm(warp(self._since, points) - points, axis=1).mean()
         if moved_px > _LEAST_MOVE_SHARE * max(size):
             self.restart(stamp_ns)
+        elif stamp_ns - self._since_ns > _FROZEN_NS:
+            # Summed without end, the least bias in the measured motion would pass for a move.
+            self._since, self._since_ns = np.eye(3), stamp_ns
 
     def frozen(self, stamp_ns: int) -> bool:
         return stamp_ns - self._moved_ns > _FROZEN_NS
