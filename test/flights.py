@@ -96,10 +96,14 @@ class Outcome:
             axis=0,
         )
 
-    def wrong_but_reliable(self):
-        """The share of all ranges, from the first frame on, that break the promise."""
+    def wrong_but_reliable(self, least_reliable=0.05):
+        """The share of the reliable ranges, from the first frame on, that break the promise.
+
+        To call nothing reliable keeps the promise too, so a test must ask for that to pass.
+        """
         every = self.compared("points", 0).joined(self.compared("objects", 0))
-        return np.mean(every.reliable & (every.error > 0.1))
+        assert every.reliable.mean() >= least_reliable
+        return np.sum(every.reliable & (every.error > 0.1)) / max(every.reliable.sum(), 1)
 
 
 def fly(folder, film, sensed=None, records=None, **settings):

@@ -32,7 +32,7 @@ def test_intervals_hold_on_coarse_positions(tmp_path, fault):
             step = np.array([7.5, 11.1, 0.1])
             sensed.position_m = np.round(sensed.position_m / step) * step
         outcome = fly(tmp_path / str(draw), film, sensed)
-        assert outcome.wrong_but_reliable() < RARELY
+        assert outcome.wrong_but_reliable(0.3 if fault == "held for a second" else 0) < RARELY
         held.append(scores(outcome.compared("points"))["coverage"])
         if fault == "held for a second":
             assert scores(outcome.compared("points", 5))["median_error"] < 0.06
@@ -65,7 +65,10 @@ def test_an_estimator_reset_is_ridden_through(tmp_path, step, grade):
     assert np.nanquantile(np.abs(objects.speed_mps - objects.true_speed_mps), 0.95) < 2.5
     recovered = scores(outcome.compared("objects", 5.5))
     assert recovered["median_error"] < {"typical": 0.03, "poor": 0.08}[grade]
-    assert recovered["reliable"] > 0.75 or grade == "poor"
+    assert recovered["coverage"] > 0.85
+    assert recovered["half_width"] < {"typical": 0.03, "poor": 0.12}[grade]
+    if grade == "typical":  # poor navigation at this speed is too rough for the promise
+        assert recovered["reliable"] > 0.75
 
 
 @pytest.mark.parametrize("late_s", [0.15, 0.3, 0.5])
@@ -168,7 +171,7 @@ def test_navigation_worse_than_declared_widens_the_intervals(tmp_path):
     film = footage()
     outcome = fly(tmp_path, film, film.sensed("poor"), navigation="rtk")
     assert scores(outcome.compared("points"))["half_width"] > 0.035
-    assert outcome.wrong_but_reliable() < RARELY
+    assert outcome.wrong_but_reliable(least_reliable=0) < RARELY
 
 
 def test_a_result_uses_no_later_image_and_no_navigation_over_a_quarter_second_later(tmp_path):

@@ -80,7 +80,8 @@ def test_a_gimbal_looking_down_hides_the_focal_length_so_the_flag_is_named(tmp_p
 def test_intervals_hold_with_one_rounded_position_a_second(tmp_path, decimals):
     film = footage(field_of_view_deg=82.0)
     outcome = ranged(card(tmp_path, film, hertz=1, decimals=decimals))
-    assert both(outcome)["coverage"] > 0.85 and outcome.wrong_but_reliable() < 0.005
+    assert both(outcome)["coverage"] > 0.85
+    assert outcome.wrong_but_reliable(least_reliable=0.2 if decimals == 6 else 0) < 0.005
     assert outcome.summary["navigation"] == ("poor" if decimals == 4 else "typical")
 
 
@@ -93,7 +94,7 @@ def test_a_hover_names_the_flag_and_then_gives_places(tmp_path):
     told = ranged(video, look_deg=(45, 30))
     assert all(row["latitude_deg"] for row in told.rows("tracks"))
     assert scores(told.compared("objects", 0))["median_error"] < 0.15
-    assert told.wrong_but_reliable() == 0
+    assert told.wrong_but_reliable(least_reliable=0) == 0
 
 
 def test_a_separate_log_is_lined_up_by_the_motion(video, tmp_path):
