@@ -4,7 +4,7 @@ import importlib
 import pkgutil
 from typing import TYPE_CHECKING, Any
 
-from aerial_track_range.errors import InputError
+from aerial_track_range.common.errors import InputError
 
 if TYPE_CHECKING:
     from aerial_track_range.api import Sighting, inspect, run, sightings

@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from aerial_track_range.flags import flag_names
-from aerial_track_range.frame import NS
+from aerial_track_range.common.clock import NS
+from aerial_track_range.common.flags import flag_names
 from aerial_track_range.jobs import inspect as inspecting
 from aerial_track_range.jobs import run as running
 from aerial_track_range.jobs.job import Job

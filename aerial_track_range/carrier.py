@@ -4,17 +4,18 @@ from dataclasses import replace
 
 import numpy as np
 
-from aerial_track_range.arrays import Floats
+from aerial_track_range.common.arrays import Floats
+from aerial_track_range.common.clock import NS
+from aerial_track_range.common.flags import Flag
 from aerial_track_range.detection.detections import Detections
-from aerial_track_range.flags import Flag
-from aerial_track_range.frame import NS, Frame
+from aerial_track_range.frame import Frame
 from aerial_track_range.geometry import boxes as box_math
-from aerial_track_range.lock.status import LockStatus
+from aerial_track_range.motion.coarse_homography import Glance
 from aerial_track_range.motion.features import Features, warp
-from aerial_track_range.motion.glance import Glance
 from aerial_track_range.ranging.error_model import PROMISE
 from aerial_track_range.ranging.ranges import Ranges
 from aerial_track_range.result import Result
+from aerial_track_range.tracking.lock.status import LockStatus
 from aerial_track_range.tracking.tracks import Tracks
 
 # What a new track may be doing before its speed is known.

@@ -1,125 +1,14 @@
 """What goes into the pipeline: an image, and what the other sensors have said since the last."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Literal, Protocol
+from typing import Protocol
 
 import numpy as np
 
-from aerial_track_range.arrays import Floats, Image
-from aerial_track_range.geometry.camera import Camera
-from aerial_track_range.geometry.grades import Grade
-from aerial_track_range.images import grey
-
-NS = 1_000_000_000
-LOOKAHEAD_NS = NS // 4
-
-
-@dataclass(frozen=True)
-class BodyPose:
-    """Odometry: the body (forward, left, up) in the world (east, north, up)."""
-
-    stamp_ns: int
-    position_m: Floats
-    quaternion_xyzw: Floats
-
-
-@dataclass(frozen=True)
-class BodyPosition:
-    """With `BodyAttitude`, a pose whose halves have stamps of their own."""
-
-    stamp_ns: int
-    position_m: Floats
-
-
-@dataclass(frozen=True)
-class BodyAttitude:
-    stamp_ns: int
-    quaternion_xyzw: Floats
-
-
-@dataclass(frozen=True)
-class GimbalAttitude:
-    """The camera's forward, left, up axes against the body, or else against the horizon and
-    either north or the body's heading. `stamp_sigma_s` is above 0 where the stamp is only the time
-    of arrival."""
-
-    stamp_ns: int
-    quaternion_xyzw: Floats
-    against: Literal["north", "heading", "body"]
-    stamp_sigma_s: float = 0.0
-
-
-@dataclass(frozen=True)
-class Fix:
-    """A GNSS position. `datum` names what the altitude is measured from."""
-
-    stamp_ns: int
-    latitude_deg: float
-    longitude_deg: float
-    altitude_m: float
-    datum: str = "WGS 84 ellipsoid"
-
-    @property
-    def geodetic(self) -> tuple[float, float, float]:
-        return self.latitude_deg, self.longitude_deg, self.altitude_m
-
-    @property
-    def plausible(self) -> bool:
-        return bool(plausible(*self.geodetic))
-
-
-def plausible(latitude_deg: Any, longitude_deg: Any, altitude_m: Any) -> Any:
-    """False for unscaled integers, NaN, and the 0, 0 of a receiver without a fix. Takes arrays."""
-    latitude, longitude = abs(latitude_deg), abs(longitude_deg)
-    placed = (latitude <= 90) & (longitude <= 180) & (latitude + longitude > 1e-6)
-    return placed & (abs(altitude_m) < 1e5)
-
-
-@dataclass(frozen=True)
-class Echo:
-    """Where a rangefinder's beam ended, in body axes."""
-
-    stamp_ns: int
-    point_m: Floats
-
-
-Reading = BodyPose | BodyPosition | BodyAttitude | GimbalAttitude | Fix | Echo
-
-
-@dataclass(frozen=True)
-class Mount:
-    """Where the camera sits on the body. A `stabilised` one follows only its heading. Of a
-    `gimballed` one, only the offset counts."""
-
-    body_from_camera: Floats
-    offset_m: Floats
-    stabilised: bool = False
-    gimballed: bool = False
-
-
-@dataclass(frozen=True)
-class Look:
-    """Where the camera points in this frame, to a few degrees."""
-
-    world_from_camera: Floats
-
-
-@dataclass(frozen=True)
-class Sensors:
-    """`camera` is for the image's own size. `readings` are new since the last frame.
-
-    A `grade` replaces the one in the settings. With `position_only`, the attitude is to come from
-    the images, and a `look` serves until it does.
-    """
-
-    camera: Camera | None = None
-    mount: Mount | None = None
-    readings: tuple[Reading, ...] = ()
-    world_frame: str = "map"
-    grade: Grade | None = None
-    position_only: bool = False
-    look: Look | None = None
+from aerial_track_range.common.arrays import Image
+from aerial_track_range.common.images import grey
+from aerial_track_range.navigation.readings import Sensors
 
 
 class Picture(Protocol):
@@ -143,7 +32,7 @@ class Frame:
     number: int
     stamp_ns: int
     source: Image | Picture
-    sensors: Sensors = Sensors()
+    sensors: Sensors = field(default_factory=Sensors)
     name: str = ""
     decoded: bool = True
 

@@ -1,6 +1,6 @@
 """The landing watch with a chain of its own for objects and terrain."""
 
-from aerial_track_range.arrays import Floats
+from aerial_track_range.common.arrays import Floats
 from aerial_track_range.detection.detections import Detections
 from aerial_track_range.frame import Frame
 from aerial_track_range.landing.pad import PadFinder

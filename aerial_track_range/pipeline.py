@@ -7,23 +7,27 @@ from dataclasses import replace
 
 import numpy as np
 
-from aerial_track_range.arrays import Floats
 from aerial_track_range.carrier import Carrier
+from aerial_track_range.common.arrays import Floats
+from aerial_track_range.common.flags import NONE, Flag
+from aerial_track_range.common.timing import Stopwatch
 from aerial_track_range.detection.detections import Detections
-from aerial_track_range.flags import NONE, Flag
-from aerial_track_range.follower import Follower
+from aerial_track_range.estimation.photo_mapper import (
+    NEIGHBOURS_EACH_SIDE,
+    PhotoSurvey,
+    tagged_pose,
+)
+from aerial_track_range.estimation.video_mapper import TerrainMapper
 from aerial_track_range.frame import Frame
-from aerial_track_range.lock.status import Designation
 from aerial_track_range.motion.features import Features
 from aerial_track_range.motion.matching import FeatureMatcher
 from aerial_track_range.ranging.points import PointRanger
 from aerial_track_range.ranging.ranger import Ranger
 from aerial_track_range.result import Result
 from aerial_track_range.settings import Settings
-from aerial_track_range.terrain.mapper import TerrainMapper
 from aerial_track_range.terrain.state import TerrainState
-from aerial_track_range.terrain.survey import NEIGHBOURS_EACH_SIDE, PhotoSurvey, tagged_pose
-from aerial_track_range.timing import Stopwatch
+from aerial_track_range.tracking.follower import Follower
+from aerial_track_range.tracking.lock.status import Designation
 from aerial_track_range.tracking.orientation import oriented
 from aerial_track_range.tracking.tracker import Tracker
 from aerial_track_range.tracking.tracks import Tracks

@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass, field
 
-from aerial_track_range.arrays import Floats
+from aerial_track_range.common.arrays import Floats
 from aerial_track_range.detection.detections import Detections
 from aerial_track_range.frame import Frame
-from aerial_track_range.lock.status import LockStatus
 from aerial_track_range.ranging.ranges import RangedTracks, Ranges
 from aerial_track_range.terrain.state import TerrainState
+from aerial_track_range.tracking.lock.status import LockStatus
 
 
 @dataclass(frozen=True)

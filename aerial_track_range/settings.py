@@ -1,21 +1,17 @@
 """Every setting, typed and described once, for the command line, ROS parameters and the docs."""
 
 import difflib
-import logging
 import math
-import re
 import reprlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, fields
-from pathlib import Path
 from typing import Any
 
-from aerial_track_range.classes import Catalogue
-from aerial_track_range.documents import read_yaml
-from aerial_track_range.errors import InputError
-from aerial_track_range.geometry.grades import GRADES
-from aerial_track_range.limits import LONGEST_NAME
+from aerial_track_range.common.classes import Catalogue
+from aerial_track_range.common.errors import InputError
+from aerial_track_range.common.limits import LONGEST_NAME
+from aerial_track_range.navigation.grades import GRADES
 
 PRESETS: dict[str, dict[str, Any]] = {
     "accurate": {"feature_side_px": 960, "features": 700},
@@ -28,11 +24,6 @@ _MARKERS = (
     *("apriltag_16h5", "apriltag_25h9", "apriltag_36h10", "apriltag_36h11"),
 )
 _KINDS = {str: "text", int: "a whole number", float: "a number", bool: "true or false"}
-_OUR_NODES = ("detector", "tracker", "terrain", "ranger", "pipeline", "landing")
-# ROS adds these to every node, so `ros2 param dump` lists them.
-ROS_PARAMETERS = ("use_sim_time", "start_type_description_service", "qos_overrides")
-
-_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -303,66 +294,6 @@ class Settings:
 
 
 RULES: dict[str, Rule] = {each.name: each.metadata["rule"] for each in fields(Settings)}
-
-
-def read_settings(path: Path, node: str | None = None) -> dict[str, Any]:
-    """The values in a plain YAML file, a ROS parameter file, or an earlier run's run.json.
-
-    Of a parameter file, the sections are read that ROS would give the `node` of this full name.
-    Without one, they are those for any of our nodes, in any namespace.
-    """
-    content = read_yaml(path)
-    sections = dict(_sections(path, content, ""))
-    if not sections:
-        return dict(content["settings"]) if isinstance(content.get("settings"), dict) else content
-    if node:
-        ours = [name for name in sections if _selects(name, "/" + node.strip("/"))]
-    else:
-        ours = [name for name in sections if _node_of(name) in (*_OUR_NODES, "*", "**")]
-        # A node may have been renamed, and then its section is known by what it holds.
-        renamed = [name for name in sections if sections[name].keys() <= RULES.keys()]
-        if not any(sections[name] for name in ours) and not (ours := renamed or ours):
-            raise InputError(
-                f"{path} has no section for /** or for one of our nodes: {', '.join(_OUR_NODES)}."
-            )
-    others = any(_node_of(name) not in (*_OUR_NODES, "*", "**") for name in sections)
-    values: dict[str, Any] = {}
-    for name in ours:
-        for key, value in sections[name].items():
-            if key not in RULES and others and "*" in _node_of(name):
-                _log.warning(
-                    "%s: %s is no setting of ours, so it is left to the other nodes.", path, key
-                )
-            else:
-                values[key] = value
-    return values
-
-
-def _sections(
-    path: Path, content: dict[Any, Any], name: str
-) -> Iterator[tuple[str, dict[str, Any]]]:
-    """Each node's name, whose namespaces may be nested keys, and its parameters less ROS's own."""
-    for key, value in content.items():
-        if key == "ros__parameters" and name:
-            if not isinstance(value or {}, dict):
-                raise InputError(f"{path}: {name} should hold lines of the form 'name: value'.")
-            yield (
-                name,
-                {k: v for k, v in (value or {}).items() if not str(k).startswith(ROS_PARAMETERS)},
-            )
-        elif isinstance(value, dict):
-            yield from _sections(path, value, f"{name}/{str(key).strip('/')}")
-
-
-def _node_of(section: str) -> str:
-    return section.rpartition("/")[2]
-
-
-def _selects(section: str, node: str) -> bool:
-    """As in ROS, * stands for one part of a name, and ** for any number of them."""
-    wildcards = {"*": r"/\w+", "**": r"(/\w+)*"}
-    parts = (wildcards.get(part, "/" + re.escape(part)) for part in section.split("/")[1:])
-    return re.fullmatch("".join(parts), node) is not None
 
 
 def _checked(name: str, value: Any) -> Any:

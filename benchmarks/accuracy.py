@@ -15,7 +15,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from aerial_track_range.threads import use_one_blas_thread
+from aerial_track_range.common.threads import use_one_blas_thread
 
 use_one_blas_thread()
 
@@ -34,7 +34,7 @@ from aerial_track_range.ranging.error_model import (
     ErrorModel,
     write_error_models,
 )
-from aerial_track_range.recordings.tables import read_table
+from aerial_track_range.readers.formats.tables import read_table
 from aerial_track_range.settings import Settings
 from aerial_track_range.simulation.bag import flight_records, write_bag
 from aerial_track_range.simulation.folder import Footage

@@ -13,17 +13,17 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from aerial_track_range.classes import group_of
+from aerial_track_range.common.classes import group_of
+from aerial_track_range.common.clock import NS
 from aerial_track_range.detection.patches import patches
-from aerial_track_range.frame import NS
 from aerial_track_range.geometry.boxes import overlap
 from aerial_track_range.jobs.job import Job
 from aerial_track_range.jobs.run import results
 from aerial_track_range.ranging.ranger import Ranger
-from aerial_track_range.recordings.tables import read_table
-from aerial_track_range.report.accounts import Ledger
-from aerial_track_range.report.observer import Glimpses
+from aerial_track_range.readers.formats.tables import read_table
 from aerial_track_range.settings import Settings
+from aerial_track_range.writers.report.observer import Glimpses
+from aerial_track_range.writers.report.summaries import Ledger
 
 SIDE_PX, COLUMNS = 112, 12
 

@@ -15,14 +15,15 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit, log_expit
 
-from aerial_track_range.classes import IGNORED, group_of, groups_of
+from aerial_track_range.common.classes import IGNORED, group_of, groups_of
+from aerial_track_range.common.clock import NS
 from aerial_track_range.detection.detector import Detector
-from aerial_track_range.frame import NS, Frame
+from aerial_track_range.frame import Frame
 from aerial_track_range.geometry import boxes as box_math
-from aerial_track_range.images import read_image
-from aerial_track_range.labels.search import read_sets
 from aerial_track_range.motion.features import warp
 from aerial_track_range.ranging.confidence import WEIGHTS, history_terms
+from aerial_track_range.readers.formats.image_files import read_image
+from aerial_track_range.readers.labels.search import read_sets
 from aerial_track_range.settings import Settings
 from aerial_track_range.tracking.tracker import Tracker
 

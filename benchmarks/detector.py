@@ -20,9 +20,9 @@ import cv2
 import numpy as np
 
 from aerial_track_range.detection.detector import BUNDLED_MODEL, Detector
-from aerial_track_range.images import read_image
-from aerial_track_range.onnx_model import OnnxModel
-from aerial_track_range.recordings.video import Video
+from aerial_track_range.detection.onnx_model import OnnxModel
+from aerial_track_range.readers.formats.image_files import read_image
+from aerial_track_range.readers.video import Video
 from aerial_track_range.settings import Settings
 
 PRESETS = ("accurate", "realtime")

@@ -20,7 +20,7 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
-from aerial_track_range.threads import use_one_blas_thread
+from aerial_track_range.common.threads import use_one_blas_thread
 
 use_one_blas_thread()
 
@@ -30,13 +30,14 @@ import numpy as np
 from landing_data import FAULT_FRAME, GROUND, planned, rendered
 
 from aerial_track_range import simulation
+from aerial_track_range.common.clock import NS
 from aerial_track_range.detection.cadence import Cadence
 from aerial_track_range.detection.detections import Detections
 from aerial_track_range.detection.detector import BUNDLED_MODEL, Detector
-from aerial_track_range.frame import NS, Frame
-from aerial_track_range.images import read_image
+from aerial_track_range.frame import Frame
 from aerial_track_range.landing.changes import ChangeFinder
 from aerial_track_range.landing_watch import LandingWatch
+from aerial_track_range.readers.formats.image_files import read_image
 from aerial_track_range.settings import Settings
 from aerial_track_range.simulation.descent import descend
 from aerial_track_range.simulation.landing_site import Descent, Site

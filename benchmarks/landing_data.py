@@ -6,7 +6,7 @@ from functools import cache
 import cv2
 import numpy as np
 
-from aerial_track_range.images import read_image
+from aerial_track_range.readers.formats.image_files import read_image
 from aerial_track_range.simulation.landing_site import OBSTACLES, Descent, Site
 from aerial_track_range.simulation.props import PADS
 from aerial_track_range.simulation.view_faults import FAULTS, encode, spoiled

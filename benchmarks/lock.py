@@ -10,12 +10,12 @@ from pathlib import Path
 
 from aerial_track_range.detection.detector import Detector
 from aerial_track_range.evaluation.lock import hostile_run, shares, verdict
-from aerial_track_range.lock.status import Designation
 from aerial_track_range.pipeline import Pipeline
-from aerial_track_range.recordings.tables import read_table
-from aerial_track_range.recordings.video import Video
+from aerial_track_range.readers.formats.tables import read_table
+from aerial_track_range.readers.video import Video
 from aerial_track_range.settings import Settings
 from aerial_track_range.simulation.lookalikes import KINDS
+from aerial_track_range.tracking.lock.status import Designation
 
 # Lower seeds were used while developing, and are used by the tests.
 SEEDS = range(1000, 1167)

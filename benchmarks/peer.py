@@ -14,8 +14,8 @@ import av
 import cv2
 import numpy as np
 
-from aerial_track_range.onnx_model import OnnxModel
-from aerial_track_range.timing import Stopwatch
+from aerial_track_range.common.timing import Stopwatch
+from aerial_track_range.detection.onnx_model import OnnxModel
 
 # The network's width, the stride between searched frames, and the shrinking for camera motion.
 SETTINGS = {"accurate": (960, 1, 2), "realtime": (640, 2, 8)}

@@ -23,8 +23,8 @@ from aerial_track_range.evaluation.truth import compare
 from aerial_track_range.geometry.boxes import sizes
 from aerial_track_range.jobs.job import Job
 from aerial_track_range.jobs.run import run
-from aerial_track_range.recordings.photos import PhotoFolder
-from aerial_track_range.recordings.tables import read_table
+from aerial_track_range.readers.formats.tables import read_table
+from aerial_track_range.readers.photos import PhotoFolder
 from aerial_track_range.settings import Settings
 
 GEODETIC = ("latitude_deg", "longitude_deg", "altitude_m")

@@ -18,8 +18,8 @@ import numpy as np
 sys.path[:0] = [str(Path(__file__).parents[1] / folder) for folder in ("test", "test/ros")]
 from ros_session import KINDS, SHARE, film, opened, planned, write_flight
 
+from aerial_track_range.navigation.fields import stamp_ns
 from aerial_track_range.nodes.make import message_type
-from aerial_track_range.recordings.fields import stamp_ns
 
 LAYOUTS = {"pipeline": "pipeline", "four": "detector,tracker,terrain,ranger", "landing": "landing"}
 

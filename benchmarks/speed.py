@@ -17,7 +17,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from aerial_track_range.threads import use_one_blas_thread
+from aerial_track_range.common.threads import use_one_blas_thread
 
 use_one_blas_thread()
 
@@ -28,8 +28,8 @@ from aerial_track_range.evaluation.comparison import compare_objects
 from aerial_track_range.evaluation.scores import pooled, scores, warmed_up
 from aerial_track_range.jobs.job import Job
 from aerial_track_range.jobs.run import run
-from aerial_track_range.recordings.queries import GivenDetections
-from aerial_track_range.recordings.tables import read_table
+from aerial_track_range.readers.formats.tables import read_table
+from aerial_track_range.readers.queries import GivenDetections
 from aerial_track_range.settings import PRESETS, Settings
 from aerial_track_range.simulation.folder import Footage
 from aerial_track_range.simulation.scenario import Scenario

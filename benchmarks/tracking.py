@@ -17,15 +17,15 @@ from pathlib import Path
 import numpy as np
 from trackeval.metrics import HOTA, Identity
 
-from aerial_track_range.classes import group_of
+from aerial_track_range.common.classes import group_of
+from aerial_track_range.common.clock import NS
 from aerial_track_range.detection.detections import Detections
-from aerial_track_range.frame import NS
 from aerial_track_range.geometry.boxes import from_centres, overlap
 from aerial_track_range.jobs.job import Job
 from aerial_track_range.jobs.run import run
 from aerial_track_range.jobs.track import track
-from aerial_track_range.recordings.queries import GivenDetections
-from aerial_track_range.recordings.tables import read_table
+from aerial_track_range.readers.formats.tables import read_table
+from aerial_track_range.readers.queries import GivenDetections
 from aerial_track_range.settings import Settings
 from aerial_track_range.simulation.folder import Footage
 from aerial_track_range.simulation.scenario import Scenario

@@ -6,8 +6,8 @@ import textwrap
 from dataclasses import fields
 from pathlib import Path
 
-from aerial_track_range.outputs.bag import DEFINITIONS
 from aerial_track_range.settings import RULES, Settings
+from aerial_track_range.writers.bag import DEFINITIONS
 
 ROOT = Path(__file__).parents[1]
 TARGET = ROOT / "config" / "params.yaml"

@@ -4,9 +4,9 @@ import numpy as np
 from flights import Outcome
 from scipy.spatial.transform import Rotation
 
-from aerial_track_range.images import decoded
 from aerial_track_range.jobs.job import Job
 from aerial_track_range.jobs.run import run
+from aerial_track_range.readers.formats.image_files import decoded
 from aerial_track_range.settings import Settings
 from aerial_track_range.simulation.bag import ORIGIN
 from aerial_track_range.simulation.card import subtitles, write_video

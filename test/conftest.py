@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from aerial_track_range.threads import use_one_blas_thread
+from aerial_track_range.common.threads import use_one_blas_thread
 
 use_one_blas_thread()
 

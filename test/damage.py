@@ -17,7 +17,7 @@ from dataclasses import dataclass
 import psutil
 import pytest
 
-from aerial_track_range.errors import InputError
+from aerial_track_range.common.errors import InputError
 
 _LONGEST_MESSAGE = 1000
 _ODD_NUMBERS = (b"nan", b"inf", b"-1", b"0", b"1e308", b"9" * 400, b"", b"x", b"1.2.3")

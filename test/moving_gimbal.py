@@ -8,7 +8,7 @@ from aircraft_records import gimbal_records, on_a_gimbal
 from flights import SMALL, records_of, without
 from scipy.special import expit
 
-from aerial_track_range.frame import NS
+from aerial_track_range.common.clock import NS
 from aerial_track_range.geometry import rotations
 from aerial_track_range.simulation import bag
 from aerial_track_range.simulation.folder import Footage

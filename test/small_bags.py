@@ -10,11 +10,12 @@ from raw_images import HEIGHT, WIDTH, raw_image
 from rosbags.rosbag1 import Writer as Ros1Writer
 from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, Writer
 
-from aerial_track_range.frame import NS, BodyPose, Mount
+from aerial_track_range.common.clock import NS
 from aerial_track_range.geometry.camera import Camera
 from aerial_track_range.geometry.rotations import body_from_camera
-from aerial_track_range.recordings.cut_bags import zstd
-from aerial_track_range.recordings.recording import open_recording
+from aerial_track_range.navigation.readings import BodyPose, Mount
+from aerial_track_range.readers.bags.recovery import zstd
+from aerial_track_range.readers.recording import open_recording
 from aerial_track_range.settings import Settings
 from aerial_track_range.simulation import bag
 

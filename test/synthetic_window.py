@@ -4,13 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from aerial_track_range.frame import NS
+from aerial_track_range.common.clock import NS
+from aerial_track_range.estimation.reprojection import View
 from aerial_track_range.geometry import rotations
 from aerial_track_range.geometry.camera import Camera
-from aerial_track_range.geometry.grades import GRADES
-from aerial_track_range.geometry.navigation import CameraPoses
-from aerial_track_range.terrain.reprojection import View
-from aerial_track_range.terrain.state import Lens, Poses
+from aerial_track_range.geometry.lens import Lens
+from aerial_track_range.navigation.buffer import CameraPoses
+from aerial_track_range.navigation.grades import GRADES
+from aerial_track_range.terrain.state import Poses
 
 CAMERA = Camera(640, 360, 460.0, 460.0, 319.5, 179.5)
 GRADE = GRADES["typical"]

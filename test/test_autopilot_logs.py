@@ -5,7 +5,7 @@ import pytest
 from autopilot_logs import HEADING_DEG, TIMES_S, UTC_S, dataflash, tlog, ulog
 
 from aerial_track_range import inspect
-from aerial_track_range.telemetry.formats import read_log
+from aerial_track_range.readers.telemetry.formats import read_log
 
 WRITERS = {"a.tlog": tlog, "a.ulg": ulog, "a.bin": dataflash}
 FROM_NORTH = {0: False, 16: True, 32: False, 48: False, 60: False, 64: True, 80: True, 92: True}

@@ -18,8 +18,8 @@ from small_bags import (
     write_small,
 )
 
-from aerial_track_range.frame import BodyPose, Echo, Fix, GimbalAttitude, Mount
 from aerial_track_range.geometry import rotations
+from aerial_track_range.navigation.readings import BodyPose, Echo, Fix, GimbalAttitude, Mount
 from aerial_track_range.simulation import bag
 
 

@@ -17,10 +17,10 @@ from raw_images import PICTURE, raw_image
 from small_bags import FRAMES, STAMPS_NS, STORAGES, frames_of, write_small
 
 from aerial_track_range import InputError
-from aerial_track_range.geometry.navigation import Navigation
-from aerial_track_range.recordings.image_messages import image_of
+from aerial_track_range.navigation.buffer import Navigation
+from aerial_track_range.readers.bags.image_messages import image_of
+from aerial_track_range.readers.telemetry.formats import read_log
 from aerial_track_range.simulation import bag
-from aerial_track_range.telemetry.formats import read_log
 
 SEEDS = range(8)
 

@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 from synthetic_window import CAMERA, GRADE, numeric_jacobian, synthetic
 
+from aerial_track_range.estimation import reprojection
+from aerial_track_range.estimation.bundle_adjustment import _Sightings, _triangulate, adjust
+from aerial_track_range.estimation.calibration import Calibration, lens_of
+from aerial_track_range.estimation.prior import NavigationPrior
 from aerial_track_range.geometry import rotations
-from aerial_track_range.terrain import reprojection
-from aerial_track_range.terrain.adjustment import _Sightings, _triangulate, adjust
-from aerial_track_range.terrain.calibration import Calibration, lens_of
-from aerial_track_range.terrain.prior import NavigationPrior
 from aerial_track_range.terrain.state import Poses
 
 

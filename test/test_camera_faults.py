@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from flights import column, fly, footage, on_topic, records_of, without
 
-from aerial_track_range.errors import InputError
+from aerial_track_range.common.errors import InputError
 from aerial_track_range.evaluation.scores import scores
 from aerial_track_range.geometry import rotations
 from aerial_track_range.simulation.flight import shoot

@@ -12,8 +12,8 @@ import numpy as np
 import pytest
 from flights import column, footage, read_rows
 
-from aerial_track_range.outputs.canvas import AMBER, GREEN
-from aerial_track_range.outputs.overlay import range_label
+from aerial_track_range.writers.canvas import AMBER, GREEN
+from aerial_track_range.writers.overlay import range_label
 
 TRACK_COLUMNS = (
     "frame,time_s,track_id,class,score,state,x1,y1,x2,y2,range_m,range_low_m,range_high_m,source,"

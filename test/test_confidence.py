@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from aerial_track_range.classes import Catalogue
-from aerial_track_range.frame import NS
+from aerial_track_range.common.classes import Catalogue
+from aerial_track_range.common.clock import NS
 from aerial_track_range.ranging.confidence import Confidence, size_evidence
 from aerial_track_range.ranging.known_size import Sightings
 from aerial_track_range.tracking.tracks import Tracks

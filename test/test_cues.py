@@ -8,8 +8,8 @@ import rasterio
 import rasterio.warp
 from flights import column, fly, footage, read_rows, records_of, without
 
+from aerial_track_range.common.flags import Flag
 from aerial_track_range.evaluation.scores import scores
-from aerial_track_range.flags import Flag
 from aerial_track_range.ranging.cue import Cue, fuse
 from aerial_track_range.simulation import bag
 

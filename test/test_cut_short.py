@@ -19,8 +19,8 @@ from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, W
 from rosbags.typesys import Stores, get_typestore
 
 from aerial_track_range import InputError
-from aerial_track_range.images import decoded
-from aerial_track_range.recordings.recording import open_recording
+from aerial_track_range.readers.formats.image_files import decoded
+from aerial_track_range.readers.recording import open_recording
 from aerial_track_range.settings import Settings
 
 

@@ -3,7 +3,7 @@
 import pytest
 from damage import BYTE_DAMAGES, TEXT_DAMAGES, Damage, cut_short, read_damaged
 
-from aerial_track_range.errors import InputError
+from aerial_track_range.common.errors import InputError
 
 GOOD = b"frame,u,v\n" + b"1,20.5,30.5\n" * 100
 

@@ -21,13 +21,13 @@ from test_telemetry import CALIBRATIONS, CUES
 from aerial_track_range import inspect
 from aerial_track_range.cli.options import settings_from
 from aerial_track_range.evaluation.truth import _read_gpx
-from aerial_track_range.labels.search import read_sets
 from aerial_track_range.ranging.error_model import BUNDLED_ERROR_MODEL, read_error_models
-from aerial_track_range.recordings.camera_file import read_camera
-from aerial_track_range.recordings.photos import PhotoFolder
-from aerial_track_range.recordings.queries import GivenDetections, GivenPoints
+from aerial_track_range.readers.camera_file import read_camera
+from aerial_track_range.readers.labels.search import read_sets
+from aerial_track_range.readers.photos import PhotoFolder
+from aerial_track_range.readers.queries import GivenDetections, GivenPoints
+from aerial_track_range.readers.telemetry.formats import read_log
 from aerial_track_range.settings import Settings
-from aerial_track_range.telemetry.formats import read_log
 
 ROWS, SEEDS = range(1, 41), range(8)
 

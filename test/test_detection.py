@@ -5,14 +5,14 @@ import numpy as np
 import pytest
 from flights import boxes_of, read_rows
 
+from aerial_track_range.common.errors import InputError
 from aerial_track_range.detection.centre_head import CentreHead
 from aerial_track_range.detection.detections import Detections
 from aerial_track_range.detection.detector import BUNDLED_MODEL, Detector, float_twin
 from aerial_track_range.detection.tiles import merged, tiles
-from aerial_track_range.errors import InputError
 from aerial_track_range.evaluation.detection import rank, score_set
 from aerial_track_range.geometry.boxes import areas, from_centres, overlap, shared_area, sizes
-from aerial_track_range.labels.sets import LabelledImage, LabelledSet
+from aerial_track_range.readers.labels.sets import LabelledImage, LabelledSet
 from aerial_track_range.settings import Settings
 from aerial_track_range.simulation.render import Renderer
 from aerial_track_range.simulation.scenario import Scenario

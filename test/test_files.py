@@ -13,15 +13,16 @@ import pytest
 from flights import fly, footage, read_rows, records_of
 from PIL import ExifTags, Image
 
-from aerial_track_range.errors import InputError
+from aerial_track_range.common.errors import InputError
 from aerial_track_range.geometry.rotations import from_quaternion
 from aerial_track_range.jobs.job import Job
 from aerial_track_range.jobs.run import run
-from aerial_track_range.recordings.bag import Bag
-from aerial_track_range.recordings.camera_file import read_camera
-from aerial_track_range.recordings.photos import PhotoFolder
-from aerial_track_range.recordings.queries import GivenDetections, GivenPoints
-from aerial_track_range.settings import Settings, read_settings
+from aerial_track_range.readers.bag import Bag
+from aerial_track_range.readers.camera_file import read_camera
+from aerial_track_range.readers.photos import PhotoFolder
+from aerial_track_range.readers.queries import GivenDetections, GivenPoints
+from aerial_track_range.readers.settings_file import read_settings
+from aerial_track_range.settings import Settings
 from aerial_track_range.simulation import bag
 
 ROOT = Path(__file__).parents[1]

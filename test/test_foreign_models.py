@@ -11,10 +11,10 @@ import pytest
 import ultralytics_exports
 from flights import boxes_of, column, read_rows
 
+from aerial_track_range.common.errors import InputError
 from aerial_track_range.detection.detector import Detector
-from aerial_track_range.errors import InputError
+from aerial_track_range.detection.model_files import model_file
 from aerial_track_range.geometry.boxes import clipped, sizes
-from aerial_track_range.model_files import model_file
 from aerial_track_range.settings import Settings
 from aerial_track_range.simulation.noise import random_field
 

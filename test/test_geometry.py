@@ -4,13 +4,14 @@ import cv2
 import numpy as np
 import pytest
 
-from aerial_track_range.frame import NS
+from aerial_track_range.common.clock import NS
+from aerial_track_range.estimation import reprojection
 from aerial_track_range.geometry import rotations
 from aerial_track_range.geometry.camera import Camera
 from aerial_track_range.geometry.geodesy import Anchor
-from aerial_track_range.geometry.series import Dynamics, Series
-from aerial_track_range.terrain import reprojection
-from aerial_track_range.terrain.state import Landmarks, Lens, Viewpoint
+from aerial_track_range.geometry.lens import Lens
+from aerial_track_range.navigation.series import Dynamics, Series
+from aerial_track_range.terrain.state import Landmarks, Viewpoint
 from aerial_track_range.terrain.surface import Surface
 
 SEEDS = range(8)

@@ -8,8 +8,9 @@ from flights import fly, footage, records_of
 from moving_gimbal import filmed, with_gimbal
 from small_bags import STAMPS_NS, frames_of, gimbal_message, readings_of, small_records, write_small
 
-from aerial_track_range.frame import NS, GimbalAttitude
-from aerial_track_range.geometry.navigation import Navigation
+from aerial_track_range.common.clock import NS
+from aerial_track_range.navigation.buffer import Navigation
+from aerial_track_range.navigation.readings import GimbalAttitude
 
 # Pixels on the edge of a tree or a car break the promise now and then, even without a fault.
 RARELY = 0.005

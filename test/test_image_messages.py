@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from raw_images import HEIGHT, PICTURE, WIDTH, raw_image
 
-from aerial_track_range.recordings.recording import open_recording
+from aerial_track_range.readers.recording import open_recording
 from aerial_track_range.settings import Settings
 from aerial_track_range.simulation import bag
 

@@ -10,10 +10,10 @@ from aircraft_records import gimbal_records, on_a_gimbal, with_imu
 from flights import column, fly, footage, on_topic, read_rows, records_of, without
 from rosbags.highlevel import AnyReader
 
-from aerial_track_range.frame import Mount
 from aerial_track_range.geometry import rotations
-from aerial_track_range.outputs.bag import DEFINITIONS
+from aerial_track_range.navigation.readings import Mount
 from aerial_track_range.simulation import bag
+from aerial_track_range.writers.bag import DEFINITIONS
 
 
 def still():

@@ -5,8 +5,8 @@ import cv2
 import numpy as np
 import pytest
 
-from aerial_track_range.errors import InputError
-from aerial_track_range.labels.search import read_sets
+from aerial_track_range.common.errors import InputError
+from aerial_track_range.readers.labels.search import read_sets
 
 BOXES, CLASSES = [[20, 10, 60, 30], [100, 50, 110, 80]], ["car", "person"]
 COCO = {

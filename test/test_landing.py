@@ -9,19 +9,22 @@ import numpy as np
 import pytest
 from flights import column, footage, read_rows
 
+from aerial_track_range.common.clock import NS
+from aerial_track_range.common.flags import NONE
 from aerial_track_range.detection.detections import Detections
-from aerial_track_range.flags import NONE
-from aerial_track_range.frame import NS, Frame, Sensors
+from aerial_track_range.estimation.video_mapper import TerrainMapper
+from aerial_track_range.frame import Frame
 from aerial_track_range.geometry.camera import Camera
+from aerial_track_range.geometry.lens import Lens
 from aerial_track_range.landing.shift import view_motion
 from aerial_track_range.landing_watch import LandingWatch
 from aerial_track_range.motion.features import warp
-from aerial_track_range.recordings.bag import Bag
+from aerial_track_range.navigation.readings import Sensors
+from aerial_track_range.readers.bag import Bag
 from aerial_track_range.settings import Settings
 from aerial_track_range.simulation.descent import FPS, descend, in_middle_half
 from aerial_track_range.simulation.noise import random_field
-from aerial_track_range.terrain.mapper import TerrainMapper
-from aerial_track_range.terrain.state import Landmarks, Lens, TerrainState, Viewpoint
+from aerial_track_range.terrain.state import Landmarks, TerrainState, Viewpoint
 
 PAD = np.array([600.0, 560.0])
 

@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 from flights import read_rows
 
-from aerial_track_range.frame import NS, Frame
+from aerial_track_range.common.clock import NS
+from aerial_track_range.frame import Frame
 from aerial_track_range.landing.parallax import Height, Parallax
 from aerial_track_range.landing.visibility import Liveness
 from aerial_track_range.landing.window import Window

@@ -7,7 +7,7 @@ import rasterio
 from PIL import ExifTags, Image
 
 from aerial_track_range import InputError, inspect
-from aerial_track_range.recordings.photos import PhotoFolder
+from aerial_track_range.readers.photos import PhotoFolder
 from aerial_track_range.settings import Settings
 
 # Of the size that a Phantom 4 RTK's lens has, on its 5472 by 3648 sensor.

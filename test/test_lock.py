@@ -7,14 +7,14 @@ import numpy as np
 import pytest
 from flights import boxes_of, column, fly, footage, read_rows
 
+from aerial_track_range.common.errors import InputError
 from aerial_track_range.detection.detections import Detections
-from aerial_track_range.errors import InputError
 from aerial_track_range.evaluation.lock import hostile_run, verdict
-from aerial_track_range.follower import Follower
 from aerial_track_range.geometry.boxes import areas, centres, overlap
-from aerial_track_range.lock.status import Designation
 from aerial_track_range.settings import Settings
 from aerial_track_range.simulation.lookalikes import KINDS, shots
+from aerial_track_range.tracking.follower import Follower
+from aerial_track_range.tracking.lock.status import Designation
 
 
 def step(follower, shot, choice=None):

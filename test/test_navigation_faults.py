@@ -7,8 +7,8 @@ import pytest
 from aircraft_records import GIMBAL_FLAGS, gimbal_records, on_a_gimbal
 from flights import column, fly, footage, on_topic, records_of, without
 
+from aerial_track_range.common.clock import NS
 from aerial_track_range.evaluation.scores import scores
-from aerial_track_range.frame import NS
 from aerial_track_range.geometry import rotations
 from aerial_track_range.simulation import bag
 from aerial_track_range.simulation.navigation_errors import START_NS

@@ -2,9 +2,9 @@ import cv2
 import numpy as np
 import pytest
 
-from aerial_track_range.errors import InputError
+from aerial_track_range.common.errors import InputError
 from aerial_track_range.geometry.boxes import overlap, shared_area
-from aerial_track_range.labels.sets import LabelledImage, LabelledSet
+from aerial_track_range.readers.labels.sets import LabelledImage, LabelledSet
 from aerial_track_range.training.crops import CropSource
 from aerial_track_range.training.material import Material
 from aerial_track_range.training.pasting import clutter

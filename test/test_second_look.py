@@ -6,14 +6,15 @@ import cv2
 import numpy as np
 import pytest
 
+from aerial_track_range.common.clock import NS
+from aerial_track_range.common.errors import InputError
 from aerial_track_range.detection.detections import USUAL_SCORE, Detections
 from aerial_track_range.detection.detector import BUNDLED_MODEL, Detector
+from aerial_track_range.detection.onnx_model import OnnxModel
 from aerial_track_range.detection.second_look import SecondLook, verifier_of
 from aerial_track_range.detection.verdict_memory import VerdictMemory
-from aerial_track_range.errors import InputError
-from aerial_track_range.frame import NS, Frame
+from aerial_track_range.frame import Frame
 from aerial_track_range.geometry.boxes import from_centres, overlap
-from aerial_track_range.onnx_model import OnnxModel
 from aerial_track_range.settings import Settings
 from aerial_track_range.simulation.render import Renderer
 from aerial_track_range.simulation.scenario import Scenario

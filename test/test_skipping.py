@@ -8,13 +8,13 @@ from cards import card
 from flights import Outcome, boxes_of, column, footage
 
 import aerial_track_range
+from aerial_track_range.common.clock import NS
 from aerial_track_range.detection.cadence import Cadence
 from aerial_track_range.evaluation.comparison import compare_objects
 from aerial_track_range.evaluation.scores import scores, warmed_up
-from aerial_track_range.frame import NS
 from aerial_track_range.geometry.boxes import overlap
-from aerial_track_range.recordings.tables import read_table
-from aerial_track_range.recordings.video import Video
+from aerial_track_range.readers.formats.tables import read_table
+from aerial_track_range.readers.video import Video
 from aerial_track_range.settings import Settings
 
 

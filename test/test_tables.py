@@ -13,9 +13,9 @@ from flights import read_rows
 from aerial_track_range import InputError, inspect
 from aerial_track_range.jobs.job import Job
 from aerial_track_range.jobs.track import track
-from aerial_track_range.recordings.queries import GivenDetections, GivenPoints
+from aerial_track_range.readers.queries import GivenDetections, GivenPoints
+from aerial_track_range.readers.telemetry.formats import read_log
 from aerial_track_range.settings import Settings
-from aerial_track_range.telemetry.formats import read_log
 
 BOXES = "frame,x1,y1,x2,y2,score,class\n"
 AIRDATA = (

@@ -11,9 +11,9 @@ from scipy.spatial.transform import Rotation
 
 from aerial_track_range import InputError, inspect
 from aerial_track_range.geometry.rotations import aircraft_angles
-from aerial_track_range.recordings.camera_file import read_camera
+from aerial_track_range.readers.camera_file import read_camera
+from aerial_track_range.readers.telemetry.formats import read_log
 from aerial_track_range.simulation.bag import write_bag
-from aerial_track_range.telemetry.formats import read_log
 
 CUES = {
     "[latitude : -35.080155] [longtitude : 149.286702] [rel_alt: 20.500 abs_alt: 320.500] </font>",

@@ -4,9 +4,9 @@ import pytest
 from flights import read_rows
 from scipy.optimize import linear_sum_assignment
 
+from aerial_track_range.common.clock import NS
 from aerial_track_range.detection.detections import Detections
-from aerial_track_range.follower import Follower
-from aerial_track_range.frame import NS, Frame
+from aerial_track_range.frame import Frame
 from aerial_track_range.geometry.boxes import from_centres, overlap
 from aerial_track_range.geometry.camera import Camera
 from aerial_track_range.geometry.rotations import world_from_camera
@@ -14,6 +14,7 @@ from aerial_track_range.motion.features import warp
 from aerial_track_range.settings import Settings
 from aerial_track_range.simulation.noise import random_field
 from aerial_track_range.terrain.state import TerrainState, Viewpoint
+from aerial_track_range.tracking.follower import Follower
 from aerial_track_range.tracking.orientation import edge_angles
 from aerial_track_range.tracking.pairing import best_pairs, near_pairs
 from aerial_track_range.tracking.tracker import Tracker

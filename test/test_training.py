@@ -6,7 +6,7 @@ import pytest
 
 from aerial_track_range.detection.detector import Detector
 from aerial_track_range.geometry.boxes import overlap
-from aerial_track_range.labels.search import read_sets
+from aerial_track_range.readers.labels.search import read_sets
 from aerial_track_range.settings import Settings
 from aerial_track_range.simulation.labelled_frames import write_labelled_frames
 from aerial_track_range.simulation.render import Renderer
@@ -112,7 +112,7 @@ def test_a_crops_boxes_stay_on_their_objects(tmp_path, monkeypatch):
 
 
 def test_mining_finds_unlabelled_cars_but_not_ignored_ones_and_crops_go_there(tmp_path):
-    from aerial_track_range.labels.sets import LabelledImage, LabelledSet
+    from aerial_track_range.readers.labels.sets import LabelledImage, LabelledSet
     from aerial_track_range.training.crops import CropSource
     from aerial_track_range.training.hardware import Hardware
     from aerial_track_range.training.mining import mine

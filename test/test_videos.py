@@ -15,12 +15,12 @@ from flights import column, footage
 
 from aerial_track_range import InputError, inspect
 from aerial_track_range.evaluation.scores import pooled, scores
-from aerial_track_range.images import decoded
-from aerial_track_range.outputs.video import VideoWriter
-from aerial_track_range.recordings.recording import open_recording
-from aerial_track_range.recordings.video import Video
+from aerial_track_range.readers.formats.image_files import decoded
+from aerial_track_range.readers.recording import open_recording
+from aerial_track_range.readers.video import Video
 from aerial_track_range.settings import Settings
 from aerial_track_range.simulation.bag import ORIGIN
+from aerial_track_range.writers.video import VideoWriter
 
 
 def both(outcome):

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from aerial_track_range.frame import NS
+from aerial_track_range.common.clock import NS
 from aerial_track_range.geometry import rotations
 from aerial_track_range.ranging.world_filter import Measurements, WorldFilter
 

@@ -1,5 +1,5 @@
 """The `aerial-track-range` command."""
 
-from aerial_track_range.threads import use_one_blas_thread
+from aerial_track_range.common.threads import use_one_blas_thread
 
 use_one_blas_thread()

@@ -17,7 +17,7 @@ from aerial_track_range.cli.run import run_command
 from aerial_track_range.cli.simulate import demo_command, simulate_command
 from aerial_track_range.cli.track import track_command
 from aerial_track_range.cli.train import dataset_command, train_command
-from aerial_track_range.errors import InputError
+from aerial_track_range.common.errors import InputError
 
 app = typer.Typer(
     help="Range, position and speed of people and vehicles, from one drone camera.",

@@ -8,21 +8,21 @@ import typer
 
 from aerial_track_range.cli import options
 from aerial_track_range.cli.console import print_detector_scores, print_json, print_scores
+from aerial_track_range.common.errors import InputError
 from aerial_track_range.detection.detections import USUAL_SCORE
 from aerial_track_range.detection.detector import Detector
-from aerial_track_range.errors import InputError
 from aerial_track_range.evaluation import baselines, conformal
 from aerial_track_range.evaluation.detection import score_set
 from aerial_track_range.evaluation.scores import WARM_UP_S, error_scores, pooled, scores, warmed_up
 from aerial_track_range.evaluation.truth import compare
-from aerial_track_range.images import read_image
-from aerial_track_range.labels.search import read_sets
-from aerial_track_range.labels.sets import LabelledSet
 from aerial_track_range.ranging.error_model import (
     BUNDLED_ERROR_MODEL,
     read_error_models,
     write_error_models,
 )
+from aerial_track_range.readers.formats.image_files import read_image
+from aerial_track_range.readers.labels.search import read_sets
+from aerial_track_range.readers.labels.sets import LabelledSet
 from aerial_track_range.settings import Settings
 
 Scores = dict[str, dict[str, float]]

@@ -7,7 +7,7 @@ import typer
 
 from aerial_track_range.cli import options
 from aerial_track_range.cli.console import progress
-from aerial_track_range.errors import InputError
+from aerial_track_range.common.errors import InputError
 from aerial_track_range.jobs.job import Job, skipped_note
 from aerial_track_range.jobs.landing import landing
 from aerial_track_range.settings import RULES

@@ -7,9 +7,10 @@ from typing import Annotated, Any
 
 import typer
 
-from aerial_track_range.documents import parse_yaml
-from aerial_track_range.errors import InputError
-from aerial_track_range.settings import RULES, Settings, read_settings
+from aerial_track_range.common.errors import InputError
+from aerial_track_range.readers.formats.documents import parse_yaml
+from aerial_track_range.readers.settings_file import read_settings
+from aerial_track_range.settings import RULES, Settings
 
 
 def setting_option(name: str) -> Any:

@@ -10,11 +10,11 @@ import typer
 from aerial_track_range.cli import options
 from aerial_track_range.cli.console import progress
 from aerial_track_range.cli.options import topic_option
-from aerial_track_range.errors import InputError
+from aerial_track_range.common.errors import InputError
 from aerial_track_range.jobs.job import Job
 from aerial_track_range.jobs.run import run
-from aerial_track_range.lock.status import Designation
 from aerial_track_range.settings import RULES, Settings
+from aerial_track_range.tracking.lock.status import Designation
 
 
 def run_command(

@@ -8,16 +8,16 @@ import typer
 from aerial_track_range.cli import options
 from aerial_track_range.cli.console import print_scores, progress
 from aerial_track_range.cli.run import run_and_tell
-from aerial_track_range.errors import InputError
+from aerial_track_range.common.errors import InputError
 from aerial_track_range.evaluation.scores import WARM_UP_S, scores, warmed_up
 from aerial_track_range.evaluation.truth import compare
 from aerial_track_range.jobs.job import Job, ResultsFolder
 from aerial_track_range.jobs.run import result_files
-from aerial_track_range.outputs.folder import OwnedFolder
 from aerial_track_range.settings import Settings
 from aerial_track_range.simulation.folder import RECORD, Footage, flight_files
 from aerial_track_range.simulation.navigation_errors import SIMULATED_GRADES
 from aerial_track_range.simulation.scenario import DEMO, MANOEUVRES, TERRAINS, Scenario
+from aerial_track_range.writers.folder import OwnedFolder
 
 
 def _drawn(text: str, **limits: Any) -> Any:

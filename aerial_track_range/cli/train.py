@@ -9,17 +9,17 @@ import typer
 from aerial_track_range.cli.console import print_detector_scores, progress
 from aerial_track_range.cli.evaluate import score_detector
 from aerial_track_range.cli.options import setting_option
+from aerial_track_range.common.errors import InputError
+from aerial_track_range.common.optional import require
 from aerial_track_range.detection.detections import USUAL_SCORE
 from aerial_track_range.detection.detector import Detector
-from aerial_track_range.errors import InputError
-from aerial_track_range.labels.dataset import write_dataset
-from aerial_track_range.labels.search import read_sets
-from aerial_track_range.optional import require
-from aerial_track_range.outputs.folder import locked
+from aerial_track_range.jobs.dataset import write_dataset
+from aerial_track_range.readers.labels.search import read_sets
 from aerial_track_range.settings import Settings
 from aerial_track_range.simulation.labelled_frames import write_labelled_frames
 from aerial_track_range.training.material import Material
 from aerial_track_range.training.pasting.cutouts import read_cutouts
+from aerial_track_range.writers.folder import locked
 
 # Far from the seeds of the demo, the tests and the benchmarks.
 _FIRST_RENDERED_SEED = 5000

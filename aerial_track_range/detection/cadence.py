@@ -1,6 +1,6 @@
 """Which frames of a video are searched. It goes by their stamps alone."""
 
-from aerial_track_range.frame import NS
+from aerial_track_range.common.clock import NS
 
 _SLACK_S = 0.002
 _AT_THE_START = 2

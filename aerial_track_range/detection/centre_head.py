@@ -8,8 +8,8 @@ the centre's offset and the log of the size, in places. `kinds` holds a logit fo
 import numpy as np
 from scipy.special import expit, logit
 
-from aerial_track_range.arrays import Floats, Names
-from aerial_track_range.classes import CLASSES, group_of, groups_of
+from aerial_track_range.common.arrays import Floats, Names
+from aerial_track_range.common.classes import CLASSES, group_of, groups_of
 from aerial_track_range.detection.detections import MOST_BOXES, Detections, unrepeated
 from aerial_track_range.geometry import boxes as box_math
 

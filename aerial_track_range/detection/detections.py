@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 import cv2
 import numpy as np
 
-from aerial_track_range.arrays import Floats, Ints, Names, Rows
+from aerial_track_range.common.arrays import Floats, Ints, Names, Rows
 from aerial_track_range.geometry import boxes as box_math
 
 MOST_BOXES = 2000

@@ -5,22 +5,22 @@ from pathlib import Path
 
 import numpy as np
 
-from aerial_track_range.arrays import Image
-from aerial_track_range.classes import IGNORED, our_name
+from aerial_track_range.common.arrays import Image
+from aerial_track_range.common.classes import IGNORED, our_name
+from aerial_track_range.common.errors import InputError
+from aerial_track_range.common.threads import spare_cores
 from aerial_track_range.detection import centre_head
 from aerial_track_range.detection.detections import MOST_BOXES, Detections
 from aerial_track_range.detection.foreign_network import ForeignNetwork
+from aerial_track_range.detection.model_files import model_file
+from aerial_track_range.detection.onnx_model import GPU_PROVIDERS, OnnxModel, providers
 from aerial_track_range.detection.own_network import OwnNetwork
 from aerial_track_range.detection.second_look import SecondLook, verifier_of
 from aerial_track_range.detection.tiles import merged, tiles
 from aerial_track_range.detection.verdict_memory import VerdictMemory
-from aerial_track_range.errors import InputError
 from aerial_track_range.frame import Frame
 from aerial_track_range.geometry import boxes as box_math
-from aerial_track_range.model_files import model_file
-from aerial_track_range.onnx_model import GPU_PROVIDERS, OnnxModel, providers
 from aerial_track_range.settings import Settings
-from aerial_track_range.threads import spare_cores
 
 BUNDLED_MODEL = Path(__file__).with_name("aerial.onnx")
 # A second look can raise a score, so it is also given boxes that fall this far short.

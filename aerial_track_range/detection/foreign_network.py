@@ -5,13 +5,13 @@ from typing import Any
 import cv2
 import numpy as np
 
-from aerial_track_range.arrays import Floats, Image, Ints
+from aerial_track_range.common.arrays import Floats, Image, Ints
 from aerial_track_range.detection.detections import Detections
 from aerial_track_range.detection.identify import class_names, layout_name, literal
 from aerial_track_range.detection.layouts import LAYOUTS
+from aerial_track_range.detection.onnx_model import OnnxModel
 from aerial_track_range.detection.own_network import PADDING_GREY
 from aerial_track_range.geometry.boxes import around_turned
-from aerial_track_range.onnx_model import OnnxModel
 from aerial_track_range.settings import Settings
 
 _SIZES_INPUT = "orig_target_sizes"

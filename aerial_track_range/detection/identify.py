@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
-from aerial_track_range.classes import our_name
+from aerial_track_range.common.classes import our_name
 from aerial_track_range.detection.layouts import LAYOUTS
-from aerial_track_range.onnx_model import OnnxModel
+from aerial_track_range.detection.onnx_model import OnnxModel
 
 # Of COCO's 80 classes, the first nine are those that travel.
 _COCO = ("person bicycle car motorcycle airplane bus train truck boat" + " ignore" * 71).split()

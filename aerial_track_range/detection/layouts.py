@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from aerial_track_range.arrays import Floats, Ints, Rows
+from aerial_track_range.common.arrays import Floats, Ints, Rows
 from aerial_track_range.detection.detections import MOST_BOXES, unrepeated
 from aerial_track_range.geometry import boxes as box_math
 

@@ -5,13 +5,13 @@ import json
 import cv2
 import numpy as np
 
-from aerial_track_range.arrays import Image
-from aerial_track_range.classes import group_numbers
+from aerial_track_range.common.arrays import Image
+from aerial_track_range.common.classes import group_numbers
+from aerial_track_range.common.images import shrunk
 from aerial_track_range.detection.centre_head import CentreHead
 from aerial_track_range.detection.detections import Detections, unrepeated
+from aerial_track_range.detection.onnx_model import OnnxModel
 from aerial_track_range.geometry import boxes as box_math
-from aerial_track_range.images import shrunk
-from aerial_track_range.onnx_model import OnnxModel
 from aerial_track_range.settings import Settings
 
 FORMAT = "2"

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from aerial_track_range.arrays import Floats, Image
+from aerial_track_range.common.arrays import Floats, Image
+from aerial_track_range.common.images import cut_out
 from aerial_track_range.geometry import boxes as box_math
-from aerial_track_range.images import cut_out
 
 # A patch's side over its box's longer side. A shadow or a road beside the box is evidence.
 _CONTEXT = 1.8

@@ -7,11 +7,11 @@ from pathlib import Path
 import numpy as np
 from scipy.special import expit, logit
 
-from aerial_track_range.arrays import Floats, Image, Ints, Names
-from aerial_track_range.classes import group_of, groups_of
+from aerial_track_range.common.arrays import Floats, Image, Ints, Names
+from aerial_track_range.common.classes import group_of, groups_of
 from aerial_track_range.detection.detections import USUAL_SCORE, Detections
+from aerial_track_range.detection.onnx_model import OnnxModel
 from aerial_track_range.detection.patches import patches
-from aerial_track_range.onnx_model import OnnxModel
 
 FORMAT = "1"
 SIDE_PX = 48

@@ -7,8 +7,8 @@ import numpy as np
 from scipy.sparse import coo_matrix
 from scipy.sparse.csgraph import connected_components
 
-from aerial_track_range.arrays import Floats, Ints
-from aerial_track_range.classes import group_numbers
+from aerial_track_range.common.arrays import Floats, Ints
+from aerial_track_range.common.classes import group_numbers
 from aerial_track_range.detection.detections import Detections
 from aerial_track_range.geometry import boxes as box_math
 

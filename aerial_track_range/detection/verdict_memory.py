@@ -4,11 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from aerial_track_range.arrays import Floats, Ints, Rows
-from aerial_track_range.classes import group_numbers
+from aerial_track_range.common.arrays import Floats, Ints, Rows
+from aerial_track_range.common.classes import group_numbers
+from aerial_track_range.common.clock import NS
 from aerial_track_range.detection.detections import Detections
 from aerial_track_range.detection.second_look import SecondLook
-from aerial_track_range.frame import NS, Frame
+from aerial_track_range.frame import Frame
 from aerial_track_range.geometry import boxes as box_math
 
 # A verdict is the mean of about the last three looks, and is renewed as the view changes.

@@ -11,19 +11,20 @@ from pathlib import Path
 
 import numpy as np
 
-from aerial_track_range.arrays import Floats, Ints
+from aerial_track_range.common.arrays import Floats, Ints
+from aerial_track_range.common.clock import NS
+from aerial_track_range.estimation.report import view_of
+from aerial_track_range.estimation.reprojection import View
 from aerial_track_range.evaluation.comparison import per_frame
-from aerial_track_range.frame import NS, Frame
-from aerial_track_range.geometry.navigation import CameraPoses, Navigation
+from aerial_track_range.frame import Frame
 from aerial_track_range.geometry.rotations import unit
 from aerial_track_range.motion.features import Features
 from aerial_track_range.motion.flow import FeatureFlow
-from aerial_track_range.recordings.bag import Bag
-from aerial_track_range.recordings.queries import GivenDetections
-from aerial_track_range.recordings.tables import read_table
+from aerial_track_range.navigation.buffer import CameraPoses, Navigation
+from aerial_track_range.readers.bag import Bag
+from aerial_track_range.readers.formats.tables import read_table
+from aerial_track_range.readers.queries import GivenDetections
 from aerial_track_range.settings import Settings
-from aerial_track_range.terrain.report import view_of
-from aerial_track_range.terrain.reprojection import View
 from aerial_track_range.terrain.state import Landmarks, Viewpoint
 from aerial_track_range.terrain.surface import NEIGHBOURS, Surface
 

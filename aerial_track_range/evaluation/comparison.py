@@ -6,10 +6,10 @@ from pathlib import Path
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from aerial_track_range.arrays import Bools, Floats, Ints, Names, Rows
+from aerial_track_range.common.arrays import Bools, Floats, Ints, Names, Rows
 from aerial_track_range.geometry import boxes as box_math
-from aerial_track_range.outputs.tables import EVIDENCE
-from aerial_track_range.recordings.tables import Table, read_table, rows_by_key
+from aerial_track_range.readers.formats.tables import Table, read_table, rows_by_key
+from aerial_track_range.writers.tables import EVIDENCE
 
 BOX = ("x1", "y1", "x2", "y2")
 _LEAST_OVERLAP = 0.3

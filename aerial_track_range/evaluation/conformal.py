@@ -10,8 +10,8 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit
 
-from aerial_track_range.arrays import Floats
-from aerial_track_range.errors import InputError
+from aerial_track_range.common.arrays import Floats
+from aerial_track_range.common.errors import InputError
 from aerial_track_range.evaluation.comparison import Comparison
 from aerial_track_range.evaluation.scores import pooled, quantile
 from aerial_track_range.ranging.error_model import NORMAL_90, PROMISE, ErrorModel

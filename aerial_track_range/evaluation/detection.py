@@ -7,11 +7,11 @@ from itertools import pairwise
 
 import numpy as np
 
-from aerial_track_range.arrays import Bools, Floats, Names
-from aerial_track_range.classes import IGNORED, group_of, groups_of
+from aerial_track_range.common.arrays import Bools, Floats, Names
+from aerial_track_range.common.classes import IGNORED, group_of, groups_of
 from aerial_track_range.detection.detections import Detections
 from aerial_track_range.geometry import boxes as box_math
-from aerial_track_range.labels.sets import LabelledImage, LabelledSet
+from aerial_track_range.readers.labels.sets import LabelledImage, LabelledSet
 
 HEIGHTS_PX = (0, 16, 32, 64, math.inf)
 _OVERLAPS = np.linspace(0.5, 0.95, 10)

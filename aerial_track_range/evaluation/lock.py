@@ -2,13 +2,13 @@
 
 from collections import Counter
 
-from aerial_track_range.arrays import Floats
+from aerial_track_range.common.arrays import Floats
 from aerial_track_range.geometry.boxes import overlap
-from aerial_track_range.lock.appearance import Histograms
-from aerial_track_range.lock.lock import Lock
-from aerial_track_range.lock.status import Designation, LockStatus, Scene
 from aerial_track_range.settings import Settings
 from aerial_track_range.simulation.lookalikes import shots
+from aerial_track_range.tracking.lock.appearance import Histograms
+from aerial_track_range.tracking.lock.lock import Lock
+from aerial_track_range.tracking.lock.status import Designation, LockStatus, Scene
 from aerial_track_range.tracking.tracker import Tracker
 
 _RIGHT_OVERLAP, _WRONG_OVERLAP = 0.3, 0.1

@@ -4,7 +4,7 @@ from functools import reduce
 
 import numpy as np
 
-from aerial_track_range.arrays import Bools, Floats
+from aerial_track_range.common.arrays import Bools, Floats
 from aerial_track_range.evaluation.comparison import Comparison
 from aerial_track_range.ranging.error_model import PROMISE
 

@@ -6,9 +6,10 @@ from pathlib import Path
 import numpy as np
 import pymap3d
 
-from aerial_track_range.arrays import Floats
-from aerial_track_range.documents import read_document
-from aerial_track_range.errors import InputError
+from aerial_track_range.common.arrays import Floats
+from aerial_track_range.common.errors import InputError
+from aerial_track_range.common.limits import MOST_TEXT_BYTES
+from aerial_track_range.common.optional import require
 from aerial_track_range.evaluation.comparison import (
     BOX,
     Comparison,
@@ -18,10 +19,9 @@ from aerial_track_range.evaluation.comparison import (
     per_frame,
     read_frames,
 )
-from aerial_track_range.frame import plausible
-from aerial_track_range.limits import MOST_TEXT_BYTES
-from aerial_track_range.optional import require
-from aerial_track_range.recordings.tables import read_table, rows_by_key
+from aerial_track_range.navigation.readings import plausible
+from aerial_track_range.readers.formats.documents import read_document
+from aerial_track_range.readers.formats.tables import read_table, rows_by_key
 
 _GEODETIC = ("latitude_deg", "longitude_deg", "altitude_m")
 _SAME_OBJECT_M, _SAME_OBJECT_SHARE = 10.0, 0.2

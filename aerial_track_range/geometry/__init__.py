@@ -1,1 +1,1 @@
-"""Camera models, poses over time and geodesy."""
+"""Cameras and lenses, rotations, boxes and geodesy."""

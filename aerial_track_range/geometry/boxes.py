@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from aerial_track_range.arrays import Bools, Floats, wrapped
+from aerial_track_range.common.arrays import Bools, Floats, wrapped
 
 
 def centres(boxes: Floats) -> Floats:

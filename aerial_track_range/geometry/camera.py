@@ -4,13 +4,14 @@ Pixels count from the image's corner, so the first pixel's centre is 0.5, 0.5; `
 those of a camera matrix, where it is 0, 0. Camera axes are optical: right, down, forward.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from aerial_track_range.arrays import Floats
-from aerial_track_range.errors import InputError
+from aerial_track_range.common.arrays import Floats
+from aerial_track_range.common.errors import InputError
 
 _ASPECT_TOLERANCE = 0.005
 # Far above any focal length or distortion term, and far below where the polynomials overflow.
@@ -18,6 +19,8 @@ _LARGEST_NUMBER = 1e9
 _FULL_FRAME_DIAGONAL_MM = float(np.hypot(36, 24))
 # The main cameras of most drones span 55° to 85°.
 _USUAL_DEG, _USUAL_SPREAD = 70.0, 0.16
+_FISHEYE = dict.fromkeys(("", "plumb_bob", "rational_polynomial", "radtan", "none"), False)
+_FISHEYE |= dict.fromkeys(("equidistant", "fisheye", "equi"), True)
 
 
 @dataclass(frozen=True)
@@ -138,3 +141,24 @@ class Camera:
     def _skew(self, ideal: Floats) -> Floats:
         swapped = self._tangential[::-1]
         return 2 * ideal * (ideal @ swapped)[..., None] + (ideal**2).sum(-1)[..., None] * swapped
+
+
+def camera_from(
+    width: float, height: float, matrix: Iterable[float], model: str, distortion: Iterable[float]
+) -> Camera:
+    if model.lower() not in _FISHEYE:
+        raise InputError(
+            f"The distortion model '{model}' is not one of {', '.join(filter(None, _FISHEYE))}."
+        )
+    numbers, fisheye = list(map(float, matrix)), _FISHEYE[model.lower()]
+    terms = tuple(map(float, distortion))
+    if len(numbers) != 9:
+        raise InputError(
+            f"Its camera matrix has {len(numbers)} numbers, not 9. Decimals need a point."
+        )
+    if any(terms[4 if fisheye else 8 :]):
+        raise InputError(
+            f"It has {len(terms)} distortion terms; at most 8 are used, or 4 for a fisheye."
+        )
+    fx, _, cx, _, fy, cy, *_ = numbers
+    return Camera(int(width), int(height), fx, fy, cx, cy, terms, fisheye)

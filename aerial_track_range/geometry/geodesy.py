@@ -7,7 +7,7 @@ import numpy as np
 import pymap3d
 from pymap3d import rcurve
 
-from aerial_track_range.arrays import Floats
+from aerial_track_range.common.arrays import Floats
 
 _NEAR_M = 50.0
 

@@ -6,7 +6,7 @@ The world is east, north, up; a body is forward, left, up; a camera is right, do
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from aerial_track_range.arrays import Bools, Floats, wrapped
+from aerial_track_range.common.arrays import Bools, Floats, wrapped
 
 UP = np.array([0.0, 0.0, 1.0])
 BODY_FROM_OPTICAL = np.array([[0.0, 0.0, 1.0], [-1.0, 0.0, 0.0], [0.0, -1.0, 0.0]])
@@ -45,6 +45,11 @@ def cross_matrix(vectors: Floats) -> Floats:
 def rotate(matrices: Floats, vectors: Floats) -> Floats:
     """Each matrix times its own vector."""
     return np.einsum("...ij,...j->...i", matrices, vectors)
+
+
+def transformed(similarity: Floats, points: Floats) -> Floats:
+    """By a 4 by 4 matrix."""
+    return points @ similarity[:3, :3].T + similarity[:3, 3]
 
 
 def unit(vectors: Floats) -> Floats:

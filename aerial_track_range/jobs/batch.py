@@ -10,18 +10,18 @@ from itertools import chain, count
 from pathlib import Path
 from typing import Any
 
-from aerial_track_range.errors import InputError
+from aerial_track_range.common.errors import InputError
+from aerial_track_range.common.optional import require
 from aerial_track_range.jobs.batch_table import BatchTable, Outcome
 from aerial_track_range.jobs.identity import identity
 from aerial_track_range.jobs.job import RECORD, Job
 from aerial_track_range.jobs.run import run
-from aerial_track_range.optional import require
-from aerial_track_range.outputs.folder import locked, read_record
-from aerial_track_range.recordings import video_file
-from aerial_track_range.recordings.bag_files import is_bag
-from aerial_track_range.recordings.photos import is_photo
-from aerial_track_range.recordings.recording import open_recording
+from aerial_track_range.readers.bags.files import is_bag
+from aerial_track_range.readers.photos import is_photo
+from aerial_track_range.readers.recording import open_recording
+from aerial_track_range.readers.videos.file import SUFFIXES
 from aerial_track_range.settings import Settings
+from aerial_track_range.writers.folder import locked, read_record
 
 _CONNECTING_S = 20
 _CORES_A_FLIGHT = 2
@@ -36,7 +36,7 @@ def flights_in(folder: Path, besides: Path) -> Iterator[Path]:
         yield folder
     for path in entries:
         if path.is_file():
-            if is_bag(path) or path.suffix.lower() in video_file.SUFFIXES:
+            if is_bag(path) or path.suffix.lower() in SUFFIXES:
                 yield path
         elif is_bag(path):
             yield path

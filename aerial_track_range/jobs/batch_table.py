@@ -5,9 +5,9 @@ from contextlib import closing
 from dataclasses import astuple, dataclass, fields
 from pathlib import Path
 
-from aerial_track_range.errors import InputError
-from aerial_track_range.outputs.cells import CsvFile, text
-from aerial_track_range.recordings.text_lines import text_lines
+from aerial_track_range.common.errors import InputError
+from aerial_track_range.readers.formats.text_lines import text_lines
+from aerial_track_range.writers.cells import CsvFile, text
 
 
 @dataclass(frozen=True)

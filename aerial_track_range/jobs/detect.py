@@ -2,14 +2,14 @@
 
 from contextlib import closing
 
-from aerial_track_range.frame import NS
+from aerial_track_range.common.clock import NS
+from aerial_track_range.common.timing import Stopwatch
 from aerial_track_range.jobs.feed import Feed
 from aerial_track_range.jobs.job import Job, Progress, ResultsFolder, Summary, silent
-from aerial_track_range.outputs.box_tables import DetectionsTable
-from aerial_track_range.outputs.overlay import draw_detections
-from aerial_track_range.outputs.video import VideoWriter
 from aerial_track_range.settings import Settings
-from aerial_track_range.timing import Stopwatch
+from aerial_track_range.writers.box_tables import DetectionsTable
+from aerial_track_range.writers.overlay import draw_detections
+from aerial_track_range.writers.video import VideoWriter
 
 
 def detect(job: Job, settings: Settings, progress: Progress = silent) -> Summary:

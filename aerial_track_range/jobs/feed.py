@@ -7,20 +7,20 @@ from contextlib import contextmanager
 from itertools import chain
 from typing import TypeVar
 
+from aerial_track_range.common.errors import InputError
+from aerial_track_range.common.timing import Stopwatch
 from aerial_track_range.detection.cadence import Cadence
 from aerial_track_range.detection.detections import Detections
 from aerial_track_range.detection.detector import Detector
-from aerial_track_range.errors import InputError
 from aerial_track_range.frame import Frame
-from aerial_track_range.images import require_size
 from aerial_track_range.jobs.ahead import ahead
 from aerial_track_range.jobs.job import Job
-from aerial_track_range.recordings.photos import PhotoFolder
-from aerial_track_range.recordings.queries import GivenDetections
-from aerial_track_range.recordings.recording import open_recording
-from aerial_track_range.recordings.video import Video
+from aerial_track_range.readers.formats.image_files import require_size
+from aerial_track_range.readers.photos import PhotoFolder
+from aerial_track_range.readers.queries import GivenDetections
+from aerial_track_range.readers.recording import open_recording
+from aerial_track_range.readers.video import Video
 from aerial_track_range.settings import Settings
-from aerial_track_range.timing import Stopwatch
 
 _Found = TypeVar("_Found")
 _PIXELS_AHEAD, _MOST_AHEAD = 42_000_000, 20

@@ -4,9 +4,9 @@ import hashlib
 import os
 from pathlib import Path
 
-from aerial_track_range.recordings.bag_files import is_bag
-from aerial_track_range.recordings.photos import photos_in
-from aerial_track_range.telemetry.formats import logs_beside
+from aerial_track_range.readers.bags.files import is_bag
+from aerial_track_range.readers.photos import photos_in
+from aerial_track_range.readers.telemetry.formats import logs_beside
 
 # A file's ends hold its dates, tags and index, and reading no more keeps a full card quick.
 _END_BYTES = 2**16

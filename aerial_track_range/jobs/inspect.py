@@ -9,23 +9,23 @@ from typing import Any
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from aerial_track_range.errors import InputError
-from aerial_track_range.frame import BodyPose, BodyPosition, Fix
+from aerial_track_range.common.errors import InputError
 from aerial_track_range.geometry.camera import Camera
 from aerial_track_range.geometry.rotations import BODY_FROM_OPTICAL
-from aerial_track_range.recordings.bag import Bag
-from aerial_track_range.recordings.bag_files import BagFile, is_bag
-from aerial_track_range.recordings.bag_topics import ROLES
-from aerial_track_range.recordings.camera_file import read_camera_file
-from aerial_track_range.recordings.photo_tags import photo_tags
-from aerial_track_range.recordings.photos import PhotoFolder, is_photo
-from aerial_track_range.recordings.video import Video
+from aerial_track_range.navigation.readings import BodyPose, BodyPosition, Fix
+from aerial_track_range.readers.bag import Bag
+from aerial_track_range.readers.bags.files import BagFile, is_bag
+from aerial_track_range.readers.bags.topics import ROLES
+from aerial_track_range.readers.camera_file import read_camera_file
+from aerial_track_range.readers.elevation import ElevationModel
+from aerial_track_range.readers.photo_tags import photo_tags
+from aerial_track_range.readers.photos import PhotoFolder, is_photo
+from aerial_track_range.readers.telemetry.formats import READERS, read_log
+from aerial_track_range.readers.telemetry.grading import SLOW_S, grade_name
+from aerial_track_range.readers.telemetry.log import Log
+from aerial_track_range.readers.telemetry.playback import attitude_source
+from aerial_track_range.readers.video import Video
 from aerial_track_range.settings import Settings
-from aerial_track_range.telemetry.formats import READERS, read_log
-from aerial_track_range.telemetry.grading import SLOW_S, grade_name
-from aerial_track_range.telemetry.log import Log
-from aerial_track_range.telemetry.playback import attitude_source
-from aerial_track_range.terrain.elevation import ElevationModel
 
 Facts = dict[str, Any]
 _CALIBRATIONS = (".yaml", ".yml", ".json", ".xml", ".txt", ".ini")

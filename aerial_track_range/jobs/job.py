@@ -9,11 +9,11 @@ from pathlib import Path
 from typing import Any
 
 from aerial_track_range import __version__
-from aerial_track_range.errors import InputError
-from aerial_track_range.lock.status import Designation
-from aerial_track_range.outputs.folder import OwnedFolder
+from aerial_track_range.common.errors import InputError
+from aerial_track_range.common.timing import Stopwatch
 from aerial_track_range.settings import Settings
-from aerial_track_range.timing import Stopwatch
+from aerial_track_range.tracking.lock.status import Designation
+from aerial_track_range.writers.folder import OwnedFolder
 
 _FORMAT = 1
 RECORD = "run.json"

@@ -4,17 +4,17 @@ from collections import Counter
 from contextlib import closing
 from dataclasses import dataclass, field
 
-from aerial_track_range.arrays import Floats
+from aerial_track_range.common.arrays import Floats
+from aerial_track_range.common.clock import NS
+from aerial_track_range.common.errors import InputError
 from aerial_track_range.detection.cadence import Cadence
-from aerial_track_range.errors import InputError
-from aerial_track_range.frame import NS
 from aerial_track_range.jobs.feed import Feed
 from aerial_track_range.jobs.job import Job, Progress, ResultsFolder, Summary, silent
 from aerial_track_range.landing_watch import LandingWatch
-from aerial_track_range.outputs.landing import LandingTable, draw_landing
-from aerial_track_range.outputs.video import VideoWriter
-from aerial_track_range.recordings.photos import PhotoFolder
+from aerial_track_range.readers.photos import PhotoFolder
 from aerial_track_range.settings import Settings
+from aerial_track_range.writers.landing import LandingTable, draw_landing
+from aerial_track_range.writers.video import VideoWriter
 
 
 @dataclass

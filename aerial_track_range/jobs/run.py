@@ -6,25 +6,25 @@ from contextlib import closing, contextmanager
 from itertools import chain
 from typing import Protocol
 
+from aerial_track_range.common.clock import NS
+from aerial_track_range.common.errors import InputError
 from aerial_track_range.detection.cadence import Cadence
-from aerial_track_range.errors import InputError
-from aerial_track_range.frame import NS
 from aerial_track_range.jobs.feed import Feed
 from aerial_track_range.jobs.job import Job, Progress, ResultsFolder, silent
 from aerial_track_range.jobs.summary import RunSummary
-from aerial_track_range.outputs.bag import BAG_FILES, ResultsBag
-from aerial_track_range.outputs.box_tables import LockTable
-from aerial_track_range.outputs.lines import print_lines
-from aerial_track_range.outputs.tables import FramesTable, PointsTable, TracksTable
-from aerial_track_range.outputs.video import AnnotatedVideo
 from aerial_track_range.pipeline import PhotoPipeline, Pipeline
-from aerial_track_range.recordings.photos import PhotoFolder
-from aerial_track_range.recordings.queries import GivenPoints
-from aerial_track_range.recordings.recording import Recording
-from aerial_track_range.recordings.video import Video
-from aerial_track_range.report.writer import FILES, Report
+from aerial_track_range.readers.photos import PhotoFolder
+from aerial_track_range.readers.queries import GivenPoints
+from aerial_track_range.readers.recording import Recording
+from aerial_track_range.readers.video import Video
 from aerial_track_range.result import Result
 from aerial_track_range.settings import Settings
+from aerial_track_range.writers.bag import BAG_FILES, ResultsBag
+from aerial_track_range.writers.box_tables import LockTable
+from aerial_track_range.writers.lines import print_lines
+from aerial_track_range.writers.report.writer import FILES, Report
+from aerial_track_range.writers.tables import FramesTable, PointsTable, TracksTable
+from aerial_track_range.writers.video import AnnotatedVideo
 
 
 class _Writer(Protocol):

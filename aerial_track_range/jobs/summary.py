@@ -6,14 +6,14 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from aerial_track_range.flags import flag_names
+from aerial_track_range.common.flags import flag_names
 from aerial_track_range.jobs.job import Summary, skipped_note
-from aerial_track_range.recordings.recording import Recording
-from aerial_track_range.recordings.video import Video
+from aerial_track_range.readers.recording import Recording
+from aerial_track_range.readers.telemetry.grading import grade_name
+from aerial_track_range.readers.telemetry.playback import attitude_source
+from aerial_track_range.readers.video import Video
 from aerial_track_range.result import Result
 from aerial_track_range.settings import Settings
-from aerial_track_range.telemetry.grading import grade_name
-from aerial_track_range.telemetry.playback import attitude_source
 
 _TROUBLES = {
     "no_camera": ("no calibration", "Give --fov DEGREES, or --camera FILE."),

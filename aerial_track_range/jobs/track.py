@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 from contextlib import closing
 
-from aerial_track_range.frame import NS
+from aerial_track_range.common.clock import NS
+from aerial_track_range.common.timing import Stopwatch
 from aerial_track_range.jobs.job import Job, Progress, ResultsFolder, Summary, silent
-from aerial_track_range.outputs.lines import print_lines
-from aerial_track_range.outputs.tables import UnrangedTracksTable
-from aerial_track_range.recordings.queries import GivenDetections
+from aerial_track_range.readers.queries import GivenDetections
 from aerial_track_range.settings import Settings
-from aerial_track_range.timing import Stopwatch
 from aerial_track_range.tracking.tracker import Tracker
+from aerial_track_range.writers.lines import print_lines
+from aerial_track_range.writers.tables import UnrangedTracksTable
 
 
 def track(job: Job, fps: float, settings: Settings, progress: Progress = silent) -> Summary:

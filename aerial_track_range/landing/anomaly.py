@@ -10,8 +10,8 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
-from aerial_track_range.arrays import Bools, Floats
-from aerial_track_range.frame import NS
+from aerial_track_range.common.arrays import Bools, Floats
+from aerial_track_range.common.clock import NS
 from aerial_track_range.landing.exposure import exposed_like
 from aerial_track_range.landing.motion import robust_spread, without_specks
 

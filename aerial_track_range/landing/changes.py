@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from aerial_track_range.arrays import Bools, Floats, Image
-from aerial_track_range.frame import NS
-from aerial_track_range.images import shrunk
+from aerial_track_range.common.arrays import Bools, Floats, Image
+from aerial_track_range.common.clock import NS
+from aerial_track_range.common.images import shrunk
 from aerial_track_range.landing.anomaly import Anomalies, NormalGround
 from aerial_track_range.landing.motion import moving_mask
 from aerial_track_range.landing.shift import view_motion

@@ -9,7 +9,7 @@ until a person passes for more clutter; such ground stands out all over instead.
 import cv2
 import numpy as np
 
-from aerial_track_range.arrays import Bools, Floats
+from aerial_track_range.common.arrays import Bools, Floats
 from aerial_track_range.landing.window import grown
 
 # Real lawn has heavy tails, from its bare patches and tufts.

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from aerial_track_range.arrays import Bools
-from aerial_track_range.frame import NS
+from aerial_track_range.common.arrays import Bools
+from aerial_track_range.common.clock import NS
 from aerial_track_range.landing.changes import Changes
 from aerial_track_range.landing.window import Window, grown, parts_of
 

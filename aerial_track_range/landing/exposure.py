@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from aerial_track_range.arrays import Bools, Floats
+from aerial_track_range.common.arrays import Bools, Floats
 
 _BURNT = 248.0
 _SAMPLES = 600

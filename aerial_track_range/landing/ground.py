@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from aerial_track_range.arrays import Floats
+from aerial_track_range.common.arrays import Floats
 from aerial_track_range.geometry.boxes import holds
 from aerial_track_range.terrain.state import TerrainState
 

@@ -13,9 +13,9 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from aerial_track_range.arrays import Floats, Image
+from aerial_track_range.common.arrays import Floats, Image
+from aerial_track_range.common.images import cut_out
 from aerial_track_range.geometry import boxes as box_math
-from aerial_track_range.images import cut_out
 from aerial_track_range.landing import shapes
 from aerial_track_range.landing.window import OPPONENT, around
 from aerial_track_range.motion.features import warp

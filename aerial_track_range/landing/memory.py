@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
-from aerial_track_range.arrays import Bools, Floats
-from aerial_track_range.frame import NS
+from aerial_track_range.common.arrays import Bools, Floats
+from aerial_track_range.common.clock import NS
 from aerial_track_range.geometry import boxes as box_math
 from aerial_track_range.landing.window import Layer, Window, around, grown, joined_to
 from aerial_track_range.motion.features import warp

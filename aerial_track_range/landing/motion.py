@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from aerial_track_range.arrays import Bools, Floats
+from aerial_track_range.common.arrays import Bools, Floats
 from aerial_track_range.landing.exposure import exposed_like
 
 _WINDOW, _SURROUND = (5, 5), (9, 9)

@@ -4,10 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from aerial_track_range.arrays import Floats
+from aerial_track_range.common.arrays import Floats
 from aerial_track_range.geometry.camera import Camera
+from aerial_track_range.geometry.lens import Lens
 from aerial_track_range.landing.window import around
-from aerial_track_range.terrain.state import Lens, TerrainState
+from aerial_track_range.terrain.state import TerrainState
 
 # The corners and the middles of the sides, since distortion bends a square's sides.
 _OUTLINE = np.array([(x, y, 0) for x in (-1, 0, 1) for y in (-1, 0, 1) if x or y]) / 2

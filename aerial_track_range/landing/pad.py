@@ -7,14 +7,15 @@ from typing import Any
 import cv2
 import numpy as np
 
-from aerial_track_range.arrays import Floats, Image
-from aerial_track_range.errors import InputError
-from aerial_track_range.frame import NS, Frame
+from aerial_track_range.common.arrays import Floats, Image
+from aerial_track_range.common.clock import NS
+from aerial_track_range.common.errors import InputError
+from aerial_track_range.frame import Frame
 from aerial_track_range.geometry import boxes as box_math
 from aerial_track_range.landing.optics import Optics
-from aerial_track_range.lock.patch import Patch
 from aerial_track_range.motion.features import warp
 from aerial_track_range.settings import Settings
+from aerial_track_range.tracking.lock.patch import Patch
 
 _POINTED_SHARE = 0.08
 _LEAST_CORRELATION = 0.7

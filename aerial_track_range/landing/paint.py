@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from aerial_track_range.arrays import Bools, Floats
+from aerial_track_range.common.arrays import Bools, Floats
 from aerial_track_range.geometry import boxes as box_math
 from aerial_track_range.landing.contrast import wide_ground
 from aerial_track_range.landing.markings import Marking

@@ -15,7 +15,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from aerial_track_range.arrays import Bools, Floats
+from aerial_track_range.common.arrays import Bools, Floats
 from aerial_track_range.landing.exposure import exposed_like
 from aerial_track_range.landing.shift import view_motion
 from aerial_track_range.landing.window import Layer, Window, grown, parts_of, zoom_of

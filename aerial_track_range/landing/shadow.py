@@ -11,8 +11,8 @@ from dataclasses import dataclass, field, replace
 import cv2
 import numpy as np
 
-from aerial_track_range.arrays import Bools, Floats
-from aerial_track_range.frame import NS
+from aerial_track_range.common.arrays import Bools, Floats
+from aerial_track_range.common.clock import NS
 from aerial_track_range.landing.paint import Paint
 from aerial_track_range.landing.window import OPPONENT, Layer, Window, grown, joined_to, zoom_of
 from aerial_track_range.motion.features import warp

@@ -7,7 +7,7 @@ ellipse or a rectangle can then be mended, and what overlaps it is left to stand
 import cv2
 import numpy as np
 
-from aerial_track_range.arrays import Floats
+from aerial_track_range.common.arrays import Floats
 from aerial_track_range.motion.features import warp
 
 # Of the shape's size. An obstacle of 0.4 m exceeds this on any pad under 16 m wide.

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 from scipy import fft
 
-from aerial_track_range.arrays import Floats
+from aerial_track_range.common.arrays import Floats
 
 _PATCH_PX, _GRID = 48, (4, 3)
 _WHOLE_PX = 64

@@ -4,9 +4,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from aerial_track_range.arrays import Bools, Floats
-from aerial_track_range.classes import group_of
-from aerial_track_range.frame import NS, Frame
+from aerial_track_range.common.arrays import Bools, Floats
+from aerial_track_range.common.classes import group_of
+from aerial_track_range.common.clock import NS
+from aerial_track_range.frame import Frame
 from aerial_track_range.geometry import boxes as box_math
 from aerial_track_range.landing.changes import Changes
 from aerial_track_range.landing.contrast import contrast_scores

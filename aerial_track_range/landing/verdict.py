@@ -5,9 +5,10 @@ from typing import Literal
 
 import numpy as np
 
-from aerial_track_range.arrays import Floats
-from aerial_track_range.classes import group_of
-from aerial_track_range.frame import NS, Frame
+from aerial_track_range.common.arrays import Floats
+from aerial_track_range.common.classes import group_of
+from aerial_track_range.common.clock import NS
+from aerial_track_range.frame import Frame
 from aerial_track_range.geometry import boxes as box_math
 from aerial_track_range.landing.changes import Changes
 from aerial_track_range.landing.ground import Relief

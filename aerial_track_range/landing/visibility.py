@@ -3,8 +3,8 @@
 import cv2
 import numpy as np
 
-from aerial_track_range.arrays import Bools, Floats
-from aerial_track_range.frame import NS
+from aerial_track_range.common.arrays import Bools, Floats
+from aerial_track_range.common.clock import NS
 from aerial_track_range.landing.window import Layer, Window
 from aerial_track_range.motion.features import warp
 

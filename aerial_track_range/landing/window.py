@@ -6,7 +6,7 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from aerial_track_range.arrays import Bools, Floats, Image, Ints
+from aerial_track_range.common.arrays import Bools, Floats, Image, Ints
 from aerial_track_range.geometry import boxes as box_math
 from aerial_track_range.motion.features import warp
 

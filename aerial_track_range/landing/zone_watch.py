@@ -5,10 +5,11 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from aerial_track_range.arrays import Floats
-from aerial_track_range.frame import NS, Frame
+from aerial_track_range.common.arrays import Floats
+from aerial_track_range.common.clock import NS
+from aerial_track_range.common.timing import Stopwatch
+from aerial_track_range.frame import Frame
 from aerial_track_range.geometry import boxes as box_math
-from aerial_track_range.geometry.navigation import Navigation
 from aerial_track_range.landing.changes import ChangeFinder, Changes
 from aerial_track_range.landing.ground import Relief, relief
 from aerial_track_range.landing.memory import Sighting
@@ -19,10 +20,10 @@ from aerial_track_range.landing.survey import Findings, Survey
 from aerial_track_range.landing.verdict import Judge, Verdict
 from aerial_track_range.landing.window import Layer, Window
 from aerial_track_range.motion.features import warp
+from aerial_track_range.navigation.buffer import Navigation
 from aerial_track_range.ranging.ranger import Ranger
 from aerial_track_range.settings import Settings
 from aerial_track_range.terrain.state import TerrainState
-from aerial_track_range.timing import Stopwatch
 from aerial_track_range.tracking.tracks import Tracks
 
 # Tracks and terrain older than this are no evidence. It allows for the longest gap between two

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from aerial_track_range.arrays import Bools, Floats, Image, Ints
+from aerial_track_range.common.arrays import Bools, Floats, Image, Ints
 from aerial_track_range.geometry import boxes as box_math
 
 _OBJECT_MARGIN_PX = 4

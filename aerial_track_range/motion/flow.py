@@ -8,8 +8,9 @@ hardly moves, so that features do not creep in a hover.
 import cv2
 import numpy as np
 
-from aerial_track_range.arrays import Bools, Floats, Image
-from aerial_track_range.frame import NS, Frame
+from aerial_track_range.common.arrays import Bools, Floats, Image
+from aerial_track_range.common.clock import NS
+from aerial_track_range.frame import Frame
 from aerial_track_range.motion.features import Features, WorkingScale, fit_homography, on_mask, warp
 from aerial_track_range.settings import Settings
 

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from aerial_track_range.arrays import Floats, Image, Ints
-from aerial_track_range.images import grey
+from aerial_track_range.common.arrays import Floats, Image, Ints
+from aerial_track_range.common.images import grey
 from aerial_track_range.motion.features import Features, WorkingScale, fit_homography
 
 _SIDE_PX = 1280

@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 from vision_msgs.msg import Detection2D, Detection2DArray, ObjectHypothesisWithPose
 
-from aerial_track_range.classes import IGNORED, our_name
+from aerial_track_range.common.classes import IGNORED, our_name
 from aerial_track_range.detection.detections import Detections
 from aerial_track_range.detection.identify import listed_classes
 from aerial_track_range.geometry import boxes as box_math
 from aerial_track_range.nodes.make import make
-from aerial_track_range.outputs.range_messages import box_messages
 from aerial_track_range.settings import Settings
 from aerial_track_range.tracking.tracks import Tracks
+from aerial_track_range.writers.range_messages import box_messages
 
 # vision_msgs has no field for a track's state, so a coasting one gets a second hypothesis.
 _COASTING = "coasting"

@@ -6,21 +6,22 @@ import numpy as np
 from std_srvs.srv import Trigger
 from vision_msgs.msg import Detection2DArray
 
-from aerial_track_range.arrays import Floats
-from aerial_track_range.errors import InputError
-from aerial_track_range.follower import Follower
-from aerial_track_range.frame import NS, Frame
-from aerial_track_range.lock.status import Designation, LockStatus
+from aerial_track_range.common.arrays import Floats
+from aerial_track_range.common.clock import NS
+from aerial_track_range.common.errors import InputError
+from aerial_track_range.frame import Frame
 from aerial_track_range.msg import LockState
 from aerial_track_range.nodes.box_messages import tracks_message
 from aerial_track_range.nodes.image_output import ImageOutput
 from aerial_track_range.nodes.make import make
 from aerial_track_range.nodes.stage import QUEUE, Stage, publish_if_read
-from aerial_track_range.outputs.canvas import Canvas
-from aerial_track_range.outputs.overlay import Annotations, Overlay
-from aerial_track_range.outputs.range_messages import box_messages
 from aerial_track_range.srv import SetLock
+from aerial_track_range.tracking.follower import Follower
+from aerial_track_range.tracking.lock.status import Designation, LockStatus
 from aerial_track_range.tracking.tracks import Tracks
+from aerial_track_range.writers.canvas import Canvas
+from aerial_track_range.writers.overlay import Annotations, Overlay
+from aerial_track_range.writers.range_messages import box_messages
 
 
 class FollowerOutputs:

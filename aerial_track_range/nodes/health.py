@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 
-from aerial_track_range.frame import NS
+from aerial_track_range.common.clock import NS
 
 Check = Callable[[], Iterable[tuple[str, str]]]
 """Gives a key and a sentence for each present problem. A key is logged once for each episode."""

@@ -3,13 +3,13 @@
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from aerial_track_range.errors import InputError
+from aerial_track_range.common.errors import InputError
 from aerial_track_range.frame import Frame
+from aerial_track_range.navigation.fields import stamp_ns
 from aerial_track_range.nodes.stage import QUEUE, Stage
 from aerial_track_range.nodes.stamp_join import StampJoin, Unanswered
 from aerial_track_range.nodes.subscription import Input
-from aerial_track_range.recordings.fields import stamp_ns
-from aerial_track_range.recordings.image_messages import image_of
+from aerial_track_range.readers.bags.image_messages import image_of
 
 _KINDS = ("sensor_msgs/Image", "sensor_msgs/CompressedImage")
 _IMAGES_HELD = 20

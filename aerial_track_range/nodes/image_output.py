@@ -6,7 +6,7 @@ from typing import Any
 import cv2
 from sensor_msgs.msg import CompressedImage, Image
 
-from aerial_track_range import arrays
+from aerial_track_range.common import arrays
 from aerial_track_range.nodes.stage import Stage
 
 

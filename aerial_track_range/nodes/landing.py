@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 from std_srvs.srv import Trigger
 
-from aerial_track_range.errors import InputError
-from aerial_track_range.frame import NS, Frame
+from aerial_track_range.common.clock import NS
+from aerial_track_range.common.errors import InputError
+from aerial_track_range.frame import Frame
 from aerial_track_range.landing.verdict import STALE_NS
 from aerial_track_range.landing.zone_watch import Landing, ZoneWatch
 from aerial_track_range.msg import LandingZone
@@ -21,9 +22,9 @@ from aerial_track_range.nodes.make import make
 from aerial_track_range.nodes.sensor_input import SensorInput
 from aerial_track_range.nodes.stage import QUEUE, Stage
 from aerial_track_range.nodes.worker import Worker
-from aerial_track_range.outputs.landing import draw_landing
-from aerial_track_range.outputs.range_messages import triple
 from aerial_track_range.srv import SetPad
+from aerial_track_range.writers.landing import draw_landing
+from aerial_track_range.writers.range_messages import triple
 
 
 class LandingNode(Stage):

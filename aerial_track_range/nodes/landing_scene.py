@@ -10,17 +10,19 @@ from typing import Any
 from vision_msgs.msg import Detection2DArray
 
 from aerial_track_range import msg
+from aerial_track_range.common.clock import NS
+from aerial_track_range.common.flags import Flag
 from aerial_track_range.detection.cadence import Cadence
-from aerial_track_range.flags import Flag
-from aerial_track_range.frame import NS, Frame, Reading
+from aerial_track_range.frame import Frame
 from aerial_track_range.landing.zone_watch import OLDEST_SCENE_NS, Scene
 from aerial_track_range.landing_watch import SceneMaker
+from aerial_track_range.navigation.fields import stamp_ns
+from aerial_track_range.navigation.readings import Reading
 from aerial_track_range.nodes.box_messages import tracks_of
 from aerial_track_range.nodes.detector import LiveDetector
 from aerial_track_range.nodes.stage import QUEUE, Stage
 from aerial_track_range.nodes.stamp_join import StampJoin
 from aerial_track_range.nodes.terrain_messages import terrain_of
-from aerial_track_range.recordings.fields import stamp_ns
 
 _LOOK_EVERY_S = 0.25
 _TOPICS = {"tracks": Detection2DArray, "terrain": msg.TerrainState}

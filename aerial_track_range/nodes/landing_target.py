@@ -9,13 +9,13 @@ from xml.etree import ElementTree
 
 from ament_index_python.packages import get_package_share_directory
 
-from aerial_track_range.errors import InputError
-from aerial_track_range.frame import NS
+from aerial_track_range.common.clock import NS
+from aerial_track_range.common.errors import InputError
 from aerial_track_range.landing_watch import PadPlace
+from aerial_track_range.navigation.fields import stamp_ns
 from aerial_track_range.nodes.make import make, message_type
 from aerial_track_range.nodes.stage import QUEUE, Stage
 from aerial_track_range.nodes.world_messages import pose_message
-from aerial_track_range.recordings.fields import stamp_ns
 
 _KIND = "mavros_msgs/LandingTarget"
 # MAVLink's own numbers. The message's constant LOCAL_NED is wrong.

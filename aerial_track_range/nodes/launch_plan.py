@@ -7,9 +7,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from aerial_track_range.errors import InputError
+from aerial_track_range.common.errors import InputError
 from aerial_track_range.nodes.launch_arguments import TOPICS, Warn, settings_of, switch
-from aerial_track_range.settings import Settings, read_settings
+from aerial_track_range.readers.settings_file import read_settings
+from aerial_track_range.settings import Settings
 
 FOUR = ("detector", "tracker", "terrain", "ranger")
 _NODES = (*FOUR, "pipeline", "landing")
@@ -139,8 +140,8 @@ def _topics(name: str, given: Mapping[str, str]) -> dict[str, str]:
         topics = TOPICS | {"image": "/camera/image/compressed"} | topics
     if name == "replay":
         # Live flights need no rosbags.
-        from aerial_track_range.recordings.bag_files import BagFile
-        from aerial_track_range.recordings.bag_topics import bag_topics
+        from aerial_track_range.readers.bags.files import BagFile
+        from aerial_track_range.readers.bags.topics import bag_topics
 
         if not given["bag"]:
             raise InputError("Say which bag to play, with bag:=PATH.")

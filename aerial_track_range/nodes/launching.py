@@ -22,7 +22,7 @@ from launch.logging import get_logger
 from launch.utilities import normalize_to_list_of_substitutions, perform_substitutions
 from launch_ros.actions import Node
 
-from aerial_track_range.errors import InputError
+from aerial_track_range.common.errors import InputError
 from aerial_track_range.nodes.launch_arguments import Include, arguments, scoped
 from aerial_track_range.nodes.launch_plan import Process, plan
 

@@ -11,9 +11,10 @@ from rcl_interfaces.msg import (
     SetParametersResult,
 )
 
-from aerial_track_range.errors import InputError
+from aerial_track_range.common.errors import InputError
 from aerial_track_range.nodes.spelling import refuse_near_miss
-from aerial_track_range.settings import ROS_PARAMETERS, RULES, Rule, Settings
+from aerial_track_range.readers.settings_file import ROS_PARAMETERS
+from aerial_track_range.settings import RULES, Rule, Settings
 
 
 def declare_settings(node: Any, on_change: Callable[[Settings], None]) -> Settings:

@@ -6,9 +6,9 @@ from typing import Any
 
 from std_srvs.srv import Trigger
 
+from aerial_track_range.common.flags import Flag
 from aerial_track_range.detection.cadence import Cadence
 from aerial_track_range.detection.detections import Detections
-from aerial_track_range.flags import Flag
 from aerial_track_range.nodes.box_messages import foreign_detections
 from aerial_track_range.nodes.detector import LiveDetector
 from aerial_track_range.nodes.follower_outputs import FollowerOutputs, OverlayOutput

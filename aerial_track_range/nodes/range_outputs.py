@@ -8,19 +8,19 @@ from geometry_msgs.msg import PoseWithCovarianceStamped
 from vision_msgs.msg import Detection3DArray
 from visualization_msgs.msg import MarkerArray
 
-from aerial_track_range.errors import InputError
-from aerial_track_range.flags import flag_names
+from aerial_track_range.common.errors import InputError
+from aerial_track_range.common.flags import flag_names
 from aerial_track_range.msg import TrackedRangeArray
+from aerial_track_range.navigation.fields import stamp_ns
 from aerial_track_range.nodes import world_messages
 from aerial_track_range.nodes.make import make
 from aerial_track_range.nodes.stage import QUEUE, Stage, publish_if_read
-from aerial_track_range.outputs.range_messages import range_messages, ranges_message
 from aerial_track_range.ranging.ranger import Ranger
 from aerial_track_range.ranging.ranges import RangedTracks
-from aerial_track_range.recordings.fields import stamp_ns
 from aerial_track_range.srv import RangePixel
 from aerial_track_range.terrain.state import TerrainState
 from aerial_track_range.tracking.tracks import Tracks
+from aerial_track_range.writers.range_messages import range_messages, ranges_message
 
 _FRESH_S = 1.0
 

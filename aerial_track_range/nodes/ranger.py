@@ -10,8 +10,9 @@ from std_msgs.msg import Header
 from vision_msgs.msg import Detection2DArray
 
 from aerial_track_range import msg
-from aerial_track_range.flags import Flag
-from aerial_track_range.frame import NS
+from aerial_track_range.common.clock import NS
+from aerial_track_range.common.flags import Flag
+from aerial_track_range.navigation.fields import stamp_ns
 from aerial_track_range.nodes.box_messages import tracks_of
 from aerial_track_range.nodes.range_outputs import RangeOutputs
 from aerial_track_range.nodes.stage import QUEUE, Stage
@@ -19,7 +20,6 @@ from aerial_track_range.nodes.stamp_join import StampJoin, Unanswered
 from aerial_track_range.nodes.subscription import Input
 from aerial_track_range.nodes.terrain_messages import terrain_of
 from aerial_track_range.ranging.ranger import Ranger
-from aerial_track_range.recordings.fields import stamp_ns
 from aerial_track_range.terrain.state import TerrainState
 from aerial_track_range.tracking.tracks import Tracks
 

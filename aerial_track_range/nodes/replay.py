@@ -15,11 +15,11 @@ from rclpy.utilities import remove_ros_args
 from rosbags.typesys import Stores, get_typestore
 from rosgraph_msgs.msg import Clock
 
-from aerial_track_range.errors import InputError
-from aerial_track_range.frame import NS
+from aerial_track_range.common.clock import NS
+from aerial_track_range.common.errors import InputError
 from aerial_track_range.nodes.make import message_type
-from aerial_track_range.recordings.bag_files import BagFile, bag_reader
-from aerial_track_range.recordings.bag_topics import ROLES
+from aerial_track_range.readers.bags.files import BagFile, bag_reader
+from aerial_track_range.readers.bags.topics import ROLES
 from aerial_track_range.simulation.folder import Footage
 from aerial_track_range.simulation.scenario import DEMO
 

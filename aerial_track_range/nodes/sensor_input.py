@@ -10,13 +10,15 @@ import numpy as np
 from rclpy.qos import DurabilityPolicy, QoSProfile, qos_profile_sensor_data
 from tf2_msgs.msg import TFMessage
 
-from aerial_track_range.flags import Flag
-from aerial_track_range.frame import NS, Sensors
+from aerial_track_range.common.clock import NS
+from aerial_track_range.common.flags import Flag
+from aerial_track_range.navigation.fields import stamp_ns
+from aerial_track_range.navigation.readings import Sensors
+from aerial_track_range.navigation.sensor_feed import SensorFeed
 from aerial_track_range.nodes.image_loss import ImageLoss
 from aerial_track_range.nodes.stage import Stage
 from aerial_track_range.nodes.subscription import Input
-from aerial_track_range.recordings.fields import stamp_ns
-from aerial_track_range.recordings.sensor_feed import SensorFeed
+from aerial_track_range.readers.resources import read_rig
 from aerial_track_range.terrain.state import TerrainState
 
 _ODOMETRY_WAIT_S = 0.04
@@ -41,7 +43,7 @@ class SensorInput:
 
     def __init__(self, node: Stage, needed: bool = True) -> None:
         self._node, settings = node, node.settings
-        self._feed = feed = SensorFeed(settings, node.warn, live=True)
+        self._feed = feed = SensorFeed(read_rig(settings), node.warn, live=True)
         calibrated = settings.camera or settings.field_of_view_deg or not needed
         topics = [
             (

@@ -3,7 +3,7 @@
 import difflib
 from collections.abc import Iterable
 
-from aerial_track_range.errors import InputError
+from aerial_track_range.common.errors import InputError
 
 # mount_down is this like mount_down_deg, and a driver's camera_name is less like camera.
 _LIKENESS = 0.8

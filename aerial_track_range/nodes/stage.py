@@ -14,7 +14,7 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
 
-from aerial_track_range.errors import InputError
+from aerial_track_range.common.errors import InputError
 from aerial_track_range.nodes.health import Health
 from aerial_track_range.nodes.parameters import declare_settings
 from aerial_track_range.nodes.worker import Worker

@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from aerial_track_range.recordings.fields import stamp_ns
+from aerial_track_range.navigation.fields import stamp_ns
 
 _OVERDUE_S = 1.0
 

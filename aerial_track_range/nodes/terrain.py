@@ -7,17 +7,17 @@ from typing import Any
 from sensor_msgs.msg import PointCloud2
 
 from aerial_track_range import msg
-from aerial_track_range.flags import Flag
+from aerial_track_range.common.flags import Flag
+from aerial_track_range.estimation.video_mapper import TerrainMapper
+from aerial_track_range.navigation.fields import stamp_ns
 from aerial_track_range.nodes.make import make
 from aerial_track_range.nodes.sensor_input import SensorInput
 from aerial_track_range.nodes.stage import QUEUE, Stage, publish_if_read
 from aerial_track_range.nodes.subscription import Input
 from aerial_track_range.nodes.terrain_messages import features_of, terrain_message
 from aerial_track_range.nodes.worker import Worker
-from aerial_track_range.outputs.range_messages import cloud_message
-from aerial_track_range.recordings.fields import stamp_ns
-from aerial_track_range.terrain.mapper import TerrainMapper
 from aerial_track_range.terrain.state import TerrainState
+from aerial_track_range.writers.range_messages import cloud_message
 
 
 class TerrainOutputs:

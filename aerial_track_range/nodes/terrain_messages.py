@@ -9,13 +9,14 @@ from geometry_msgs.msg import Point, Pose, Quaternion
 from numpy.typing import NDArray
 
 from aerial_track_range import msg
-from aerial_track_range.flags import Flag
+from aerial_track_range.common.flags import Flag
 from aerial_track_range.geometry import rotations
 from aerial_track_range.geometry.camera import Camera
 from aerial_track_range.geometry.geodesy import Anchor
+from aerial_track_range.geometry.lens import Lens
 from aerial_track_range.motion.features import Features
-from aerial_track_range.recordings.fields import xyz, xyzw
-from aerial_track_range.terrain.state import Landmarks, Lens, TerrainState, Viewpoint
+from aerial_track_range.navigation.fields import xyz, xyzw
+from aerial_track_range.terrain.state import Landmarks, TerrainState, Viewpoint
 
 # An equal camera keeps its tables.
 _camera = lru_cache(maxsize=1)(Camera)

@@ -9,15 +9,15 @@ import numpy as np
 from std_srvs.srv import Trigger
 
 from aerial_track_range import msg
-from aerial_track_range.follower import Follower
+from aerial_track_range.navigation.fields import stamp_ns, xyz
 from aerial_track_range.nodes.box_messages import foreign_detections
 from aerial_track_range.nodes.follower_outputs import FollowerOutputs, OverlayOutput
 from aerial_track_range.nodes.image_input import DetectedImages
 from aerial_track_range.nodes.stage import QUEUE, Stage
 from aerial_track_range.nodes.terrain_messages import features_message, terrain_of
 from aerial_track_range.nodes.worker import Worker
-from aerial_track_range.recordings.fields import stamp_ns, xyz
 from aerial_track_range.terrain.state import TerrainState
+from aerial_track_range.tracking.follower import Follower
 
 _POSE_WAIT_S = 0.06
 

@@ -9,14 +9,14 @@ from std_msgs.msg import ColorRGBA
 from vision_msgs.msg import BoundingBox3D, Detection3D, Detection3DArray
 from visualization_msgs.msg import Marker, MarkerArray
 
-from aerial_track_range.arrays import Floats
-from aerial_track_range.classes import Body, Catalogue
+from aerial_track_range.common.arrays import Floats
+from aerial_track_range.common.classes import Body, Catalogue
 from aerial_track_range.geometry import rotations
 from aerial_track_range.nodes.box_messages import hypothesis
 from aerial_track_range.nodes.make import make
-from aerial_track_range.outputs.overlay import range_label
-from aerial_track_range.outputs.range_messages import triple
 from aerial_track_range.ranging.ranges import RangedTracks
+from aerial_track_range.writers.overlay import range_label
+from aerial_track_range.writers.range_messages import triple
 
 _SIGMAS_FOR_90_PERCENT = 2.5  # in three dimensions
 _UNKNOWN_BODY = Body(1.0, 1.0, 1.5)

@@ -14,9 +14,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit, logit
 
-from aerial_track_range.arrays import Bools, Floats, Ints, Rows
-from aerial_track_range.classes import Catalogue, ObjectClass
-from aerial_track_range.frame import NS
+from aerial_track_range.common.arrays import Bools, Floats, Ints, Rows
+from aerial_track_range.common.classes import Catalogue, ObjectClass
+from aerial_track_range.common.clock import NS
 from aerial_track_range.ranging.known_size import Sightings
 from aerial_track_range.tracking.tracks import Tracks
 

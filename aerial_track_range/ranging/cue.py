@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from aerial_track_range.arrays import Bools, Floats, Ints, Names, Rows
-from aerial_track_range.flags import NONE, Flag
+from aerial_track_range.common.arrays import Bools, Floats, Ints, Names, Rows
+from aerial_track_range.common.flags import NONE, Flag
 
 _AGREE_SIGMAS = 3.0
 _WORST_SIGMA = 1.0

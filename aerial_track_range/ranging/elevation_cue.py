@@ -6,11 +6,11 @@ ranges are flagged until the offset is given, or is shown by landmarks or a rang
 
 import numpy as np
 
-from aerial_track_range.arrays import Floats
-from aerial_track_range.flags import Flag
+from aerial_track_range.common.arrays import Floats
+from aerial_track_range.common.flags import Flag
 from aerial_track_range.geometry.geodesy import Anchor
 from aerial_track_range.ranging.cue import Cue
-from aerial_track_range.terrain.elevation import REACH_M, ElevationModel
+from aerial_track_range.readers.elevation import REACH_M, ElevationModel
 from aerial_track_range.terrain.state import TerrainState, Viewpoint
 
 _MODEL_SIGMA_M = 1.0

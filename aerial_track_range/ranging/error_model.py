@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 from scipy.special import expit, logit, ndtr
 
-from aerial_track_range.arrays import Floats
-from aerial_track_range.documents import read_json
-from aerial_track_range.errors import InputError
+from aerial_track_range.common.arrays import Floats
+from aerial_track_range.common.errors import InputError
+from aerial_track_range.readers.formats.documents import read_json
 
 BUNDLED_ERROR_MODEL = Path(__file__).with_name("error_model.json")
 FORMAT = 1

@@ -6,16 +6,16 @@ from pathlib import Path
 
 import numpy as np
 
-from aerial_track_range.arrays import Bools, Floats
-from aerial_track_range.flags import Flag
+from aerial_track_range.common.arrays import Bools, Floats
+from aerial_track_range.common.flags import Flag
 from aerial_track_range.geometry.rotations import unit
 from aerial_track_range.ranging import ground_cues
 from aerial_track_range.ranging.cue import Cue, fuse
 from aerial_track_range.ranging.elevation_cue import ElevationCue
 from aerial_track_range.ranging.known_size import BOX_JITTER, Sightings
 from aerial_track_range.ranging.size_cues import SizeCues
+from aerial_track_range.readers.elevation import ElevationModel
 from aerial_track_range.settings import Settings
-from aerial_track_range.terrain.elevation import ElevationModel
 from aerial_track_range.terrain.state import TerrainState, Viewpoint
 from aerial_track_range.terrain.surface import NEIGHBOURS, Patches, Surface
 from aerial_track_range.tracking.tracks import Tracks

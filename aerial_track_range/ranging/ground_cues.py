@@ -6,8 +6,8 @@ passes through the middle of the object and not through its foot.
 
 import numpy as np
 
-from aerial_track_range.arrays import Floats
-from aerial_track_range.flags import Flag
+from aerial_track_range.common.arrays import Floats
+from aerial_track_range.common.flags import Flag
 from aerial_track_range.geometry.rotations import unit
 from aerial_track_range.ranging.cue import Cue
 from aerial_track_range.terrain.state import TerrainState, Viewpoint

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from aerial_track_range.arrays import Bools, Floats, Names, Rows
-from aerial_track_range.classes import Catalogue, ObjectClass
+from aerial_track_range.common.arrays import Bools, Floats, Names, Rows
+from aerial_track_range.common.classes import Catalogue, ObjectClass
 from aerial_track_range.geometry.rotations import unit
 
 _HEADINGS = np.arange(24) * np.pi / 24

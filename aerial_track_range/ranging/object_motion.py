@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from aerial_track_range.arrays import Floats, wrapped
+from aerial_track_range.common.arrays import Floats, wrapped
 from aerial_track_range.geometry.rotations import unit
 from aerial_track_range.ranging.cue import Cue
 from aerial_track_range.ranging.known_size import BOX_JITTER, Sightings

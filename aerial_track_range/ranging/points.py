@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from aerial_track_range.arrays import Floats
+from aerial_track_range.common.arrays import Floats
 from aerial_track_range.frame import Frame
 from aerial_track_range.ranging.ranger import Ranger
 from aerial_track_range.ranging.ranges import Ranges

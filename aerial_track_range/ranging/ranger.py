@@ -4,8 +4,8 @@ from pathlib import Path
 
 import numpy as np
 
-from aerial_track_range.arrays import Bools, Floats, Names
-from aerial_track_range.flags import Flag
+from aerial_track_range.common.arrays import Bools, Floats, Names
+from aerial_track_range.common.flags import Flag
 from aerial_track_range.geometry.boxes import holds
 from aerial_track_range.geometry.camera import Camera
 from aerial_track_range.geometry.rotations import UP

@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from aerial_track_range.arrays import Bools, Floats, Ints, Names, Rows
-from aerial_track_range.flags import Flag
+from aerial_track_range.common.arrays import Bools, Floats, Ints, Names, Rows
+from aerial_track_range.common.flags import Flag
 from aerial_track_range.geometry.rotations import UP, unit
 from aerial_track_range.ranging.cue import Cue
 from aerial_track_range.ranging.error_model import NORMAL_90, PROMISE, ErrorModel

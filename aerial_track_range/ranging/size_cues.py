@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from aerial_track_range.arrays import Floats
-from aerial_track_range.classes import Catalogue, group_of
+from aerial_track_range.common.arrays import Floats
+from aerial_track_range.common.classes import Catalogue, group_of
 from aerial_track_range.geometry import boxes as box_math
 from aerial_track_range.geometry.camera import Camera
 from aerial_track_range.ranging.cue import Cue

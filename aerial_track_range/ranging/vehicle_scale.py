@@ -9,8 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import logsumexp
 
-from aerial_track_range.arrays import Floats
-from aerial_track_range.frame import NS
+from aerial_track_range.common.arrays import Floats
+from aerial_track_range.common.clock import NS
 from aerial_track_range.ranging.known_size import Sightings, SizeFit, blend, level_camera_ups
 
 _DOWN_DEG = np.arange(10.0, 91.0, 5.0)

@@ -7,10 +7,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from aerial_track_range.arrays import Floats, Ints, Names, Rows
-from aerial_track_range.frame import NS
-from aerial_track_range.geometry.rotations import rotate
-from aerial_track_range.terrain.landmark_map import transformed
+from aerial_track_range.common.arrays import Floats, Ints, Names, Rows
+from aerial_track_range.common.clock import NS
+from aerial_track_range.geometry.rotations import rotate, transformed
 
 _FIRST_SPEED_MPS = 12.0
 _MEMORY_NS = 2 * NS

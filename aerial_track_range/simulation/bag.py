@@ -10,11 +10,12 @@ from rosbags import interfaces
 from rosbags.rosbag2 import StoragePlugin, Writer
 from rosbags.typesys import Stores, get_typestore
 
-from aerial_track_range.arrays import Floats
-from aerial_track_range.frame import NS, BodyPose, Mount
+from aerial_track_range.common.arrays import Floats
+from aerial_track_range.common.clock import NS
 from aerial_track_range.geometry.camera import Camera
 from aerial_track_range.geometry.geodesy import Anchor
 from aerial_track_range.geometry.rotations import to_quaternion
+from aerial_track_range.navigation.readings import BodyPose, Mount
 from aerial_track_range.simulation.navigation_errors import SensedFlight
 
 ORIGIN = Anchor((47.3977, 8.5456, 535.0), np.zeros(3), "WGS 84 ellipsoid")

@@ -7,7 +7,7 @@ from pathlib import Path
 import av
 import numpy as np
 
-from aerial_track_range.arrays import Image
+from aerial_track_range.common.arrays import Image
 from aerial_track_range.simulation.bag import ORIGIN
 from aerial_track_range.simulation.navigation_errors import SensedFlight
 from aerial_track_range.simulation.scenario import Scenario

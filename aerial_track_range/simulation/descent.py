@@ -6,8 +6,9 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from aerial_track_range.arrays import Floats, Image
-from aerial_track_range.frame import NS, Frame
+from aerial_track_range.common.arrays import Floats, Image
+from aerial_track_range.common.clock import NS
+from aerial_track_range.frame import Frame
 from aerial_track_range.geometry import boxes as box_math
 
 SIZE = (640, 360)

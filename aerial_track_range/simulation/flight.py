@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from aerial_track_range.arrays import Floats, Image
+from aerial_track_range.common.arrays import Floats, Image
 from aerial_track_range.detection.detections import Detections
 from aerial_track_range.geometry import boxes as box_math
 from aerial_track_range.geometry.camera import Camera

@@ -11,14 +11,14 @@ from typing import Any
 import cv2
 import numpy as np
 
-from aerial_track_range.images import decoded
-from aerial_track_range.outputs.cells import CsvFile, numbers
+from aerial_track_range.readers.formats.image_files import decoded
 from aerial_track_range.simulation.bag import flight_records, write_bag
 from aerial_track_range.simulation.card import subtitles, write_video
 from aerial_track_range.simulation.flight import Shot, film
 from aerial_track_range.simulation.navigation_errors import SIMULATED_GRADES, SensedFlight
 from aerial_track_range.simulation.scenario import Scenario
 from aerial_track_range.simulation.world import World
+from aerial_track_range.writers.cells import CsvFile, numbers
 
 RECORD = "flight.json"
 _OBJECTS = "frame track_id class x1 y1 x2 y2 range_m east_m north_m up_m speed_mps slope_deg"

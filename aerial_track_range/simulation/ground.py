@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from aerial_track_range.arrays import Floats
+from aerial_track_range.common.arrays import Floats
 from aerial_track_range.geometry.rotations import unit
 from aerial_track_range.simulation.noise import random_field
 from aerial_track_range.simulation.scenario import Scenario

@@ -7,12 +7,14 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from aerial_track_range.arrays import Floats, Image
-from aerial_track_range.frame import NS, BodyPose, Frame, Mount, Sensors
+from aerial_track_range.common.arrays import Floats, Image
+from aerial_track_range.common.clock import NS
+from aerial_track_range.frame import Frame
 from aerial_track_range.geometry import boxes as box_math
 from aerial_track_range.geometry import rotations
 from aerial_track_range.geometry.camera import Camera
-from aerial_track_range.geometry.grades import GRADES
+from aerial_track_range.navigation.grades import GRADES
+from aerial_track_range.navigation.readings import BodyPose, Mount, Sensors
 from aerial_track_range.simulation import props
 from aerial_track_range.simulation.noise import random_field
 from aerial_track_range.simulation.props import Card

@@ -7,9 +7,10 @@ from functools import cache
 import cv2
 import numpy as np
 
-from aerial_track_range.arrays import Floats, Image
+from aerial_track_range.common.arrays import Floats, Image
+from aerial_track_range.common.clock import NS
 from aerial_track_range.detection.detections import Detections
-from aerial_track_range.frame import NS, Frame
+from aerial_track_range.frame import Frame
 from aerial_track_range.geometry import boxes as box_math
 from aerial_track_range.simulation.noise import random_field
 

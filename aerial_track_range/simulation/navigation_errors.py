@@ -5,9 +5,10 @@ from itertools import accumulate
 
 import numpy as np
 
-from aerial_track_range.frame import NS, BodyPose, Mount
+from aerial_track_range.common.clock import NS
 from aerial_track_range.geometry import rotations
-from aerial_track_range.geometry.grades import GRADES, Grade
+from aerial_track_range.navigation.grades import GRADES, Grade
+from aerial_track_range.navigation.readings import BodyPose, Mount
 from aerial_track_range.simulation.world import World
 
 ODOMETRY_HZ = 30.0

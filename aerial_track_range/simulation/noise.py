@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import fft
 
-from aerial_track_range.arrays import Floats
+from aerial_track_range.common.arrays import Floats
 
 
 def random_field(

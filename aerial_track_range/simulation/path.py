@@ -7,7 +7,7 @@ from scipy.ndimage import gaussian_filter1d, maximum_filter1d
 from scipy.spatial.transform import Rotation
 from scipy.special import expit
 
-from aerial_track_range.arrays import Floats
+from aerial_track_range.common.arrays import Floats
 from aerial_track_range.geometry.rotations import body_from_camera
 from aerial_track_range.simulation.ground import Ground
 from aerial_track_range.simulation.scenario import Scenario

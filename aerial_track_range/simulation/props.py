@@ -7,7 +7,7 @@ from typing import Any
 import cv2
 import numpy as np
 
-from aerial_track_range.arrays import Floats, Image
+from aerial_track_range.common.arrays import Floats, Image
 
 # The length on the ground, and the heights of the head and the feet, in metres.
 POSTURES = {"upright": (0.8, 1.7, 0.0), "crouching": (0.8, 0.9, 0.1), "lying": (1.7, 0.25, 0.2)}

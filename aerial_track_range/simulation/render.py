@@ -5,7 +5,7 @@ from functools import lru_cache
 import cv2
 import numpy as np
 
-from aerial_track_range.arrays import Floats, Image, Ints
+from aerial_track_range.common.arrays import Floats, Image, Ints
 from aerial_track_range.geometry.camera import Camera
 from aerial_track_range.geometry.rotations import unit
 from aerial_track_range.simulation.ground import FARTHEST_M

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from aerial_track_range.arrays import Floats
+from aerial_track_range.common.arrays import Floats
 from aerial_track_range.geometry.rotations import UP, exp
 from aerial_track_range.simulation.ground import Ground
 from aerial_track_range.simulation.path import FlightPath

@@ -5,7 +5,7 @@ from itertools import product
 
 import numpy as np
 
-from aerial_track_range.arrays import Bools, Floats, Ints, Rows
+from aerial_track_range.common.arrays import Bools, Floats, Ints, Rows
 from aerial_track_range.geometry.rotations import rotate, unit
 
 _CORNERS = np.array(list(product((-1.0, 1.0), repeat=3)))

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from aerial_track_range.arrays import Floats
+from aerial_track_range.common.arrays import Floats
 from aerial_track_range.geometry.rotations import UP, rotate, unit
 from aerial_track_range.simulation.ground import Ground
 from aerial_track_range.simulation.path import FlightPath

@@ -7,7 +7,7 @@ import av
 import cv2
 import numpy as np
 
-from aerial_track_range.arrays import Image
+from aerial_track_range.common.arrays import Image
 
 FAULTS = ("frozen", "frozen_noisy", "frozen_clock", "glare", "veil", "shade", "covered")
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from aerial_track_range.arrays import Floats, Ints, Names, Rows
+from aerial_track_range.common.arrays import Floats, Ints, Names, Rows
 from aerial_track_range.geometry import boxes as box_math
 from aerial_track_range.geometry.camera import Camera
 from aerial_track_range.geometry.rotations import unit

@@ -1,1 +1,1 @@
-"""The ground, worked out from the camera's own motion."""
+"""The ground: its landmarks, and the surface through them."""

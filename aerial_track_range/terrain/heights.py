@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.spatial import cKDTree
 
-from aerial_track_range.arrays import Floats
+from aerial_track_range.common.arrays import Floats
 from aerial_track_range.terrain.state import TerrainState
 
 _NEAREST, _LEAST, _MOST = 6, 30, 800

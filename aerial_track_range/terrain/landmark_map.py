@@ -4,9 +4,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from aerial_track_range.arrays import Bools, Floats, Ints, Rows
+from aerial_track_range.common.arrays import Bools, Floats, Ints, Rows
+from aerial_track_range.estimation.bundle_adjustment import Solution
 from aerial_track_range.geometry.camera import Camera
-from aerial_track_range.terrain.adjustment import Solution
+from aerial_track_range.geometry.rotations import transformed
 from aerial_track_range.terrain.state import Landmarks, Poses, Viewpoint
 from aerial_track_range.terrain.surface import Surface
 
@@ -109,7 +110,3 @@ def near_view(
         np.abs(y) < reach * camera.height / camera.fy
     )
     return inside & (z > 0.3)
-
-
-def transformed(similarity: Floats, points: Floats) -> Floats:
-    return points @ similarity[:3, :3].T + similarity[:3, 3]

@@ -1,46 +1,15 @@
 """What the terrain stage knows at one frame: all that ranging needs from it."""
 
-import math
 from dataclasses import dataclass, field, replace
 
 import cv2
 import numpy as np
 
-from aerial_track_range.arrays import Bools, Floats, Ints, Rows
-from aerial_track_range.flags import NONE, Flag
+from aerial_track_range.common.arrays import Bools, Floats, Ints, Rows
+from aerial_track_range.common.flags import NONE, Flag
 from aerial_track_range.geometry.camera import Camera
 from aerial_track_range.geometry.geodesy import Anchor
-
-
-@dataclass(frozen=True)
-class Lens:
-    """A correction to the calibration: x' = x exp(-log_focal) (1 + radial |x|^2)."""
-
-    log_focal: float = 0.0
-    radial: float = 0.0
-
-    def corrected(self, rays: Floats) -> Floats:
-        gain = np.exp(-self.log_focal) * (
-            1 + self.radial * (rays[..., :2] ** 2).sum(-1, keepdims=True)
-        )
-        return np.concatenate([rays[..., :2] * gain, rays[..., 2:]], axis=-1)
-
-    def uncorrected(self, points: Floats) -> Floats:
-        """Takes points at any depth. NaN beyond where a negative `radial` folds the image back.
-
-        The radius r solves the cubic r (1 + radial r^2) = s. With t = 1.5 s sqrt(3 |radial|), the
-        triple-angle identity gives r / s = 3 sinh(asinh(t) / 3) / t, or the same with sin and asin
-        where `radial` is negative.
-        """
-        found = points[..., :2] * math.exp(self.log_focal)
-        if self.radial:
-            radius = np.hypot(found[..., :1], found[..., 1:]) / abs(points[..., 2:]).clip(1e-9)
-            t = (1.5 * math.sqrt(3 * abs(self.radial)) * radius).clip(1e-9)
-            if self.radial > 0:
-                found = found * (3 * np.sinh(np.arcsinh(t) / 3) / t)
-            else:
-                found = found * (3 * np.sin(np.arcsin(np.where(t <= 1, t, np.nan)) / 3) / t)
-        return np.concatenate([found, points[..., 2:]], axis=-1)
+from aerial_track_range.geometry.lens import Lens
 
 
 @dataclass(frozen=True)
@@ -100,7 +69,7 @@ class TerrainState:
     flags: Flag = NONE
     camera: Camera | None = None
     viewpoint: Viewpoint | None = None
-    lens: Lens = Lens()
+    lens: Lens = field(default_factory=Lens)
     landmarks: Landmarks = field(default_factory=Landmarks.none)
     scale_sigma: float = np.inf
     focal_sigma: float = 0.0

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial import cKDTree
 
-from aerial_track_range.arrays import Bools, Floats, Rows
+from aerial_track_range.common.arrays import Bools, Floats, Rows
 from aerial_track_range.geometry.rotations import unit
 from aerial_track_range.terrain.state import Landmarks, Viewpoint
 

@@ -10,10 +10,11 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
-from aerial_track_range.arrays import Floats, Image
+from aerial_track_range.common.arrays import Floats, Image
+from aerial_track_range.common.images import grey
 from aerial_track_range.geometry.camera import Camera
-from aerial_track_range.images import grey
-from aerial_track_range.terrain.state import Lens, Poses, TerrainState
+from aerial_track_range.geometry.lens import Lens
+from aerial_track_range.terrain.state import Poses, TerrainState
 from aerial_track_range.terrain.surface import Patches
 
 _SIDE_PX = 1280

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from aerial_track_range.arrays import Floats, Ints
+from aerial_track_range.common.arrays import Floats, Ints
 from aerial_track_range.tracking.box_filter import BoxFilters, noise_of
-from aerial_track_range.tracking.lives import Lives
 from aerial_track_range.tracking.pairing import best_pairs, near_pairs, shape_overlap
+from aerial_track_range.tracking.track_table import Lives
 
 # A pair's gain is a log likelihood ratio against leaving both unpaired. These are its weights.
 _BASE, _OVERLAP, _SCORE = 4.5, 3.0, 7.0

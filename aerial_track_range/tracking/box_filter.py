@@ -7,7 +7,7 @@ more than of boxes, so the state is one array and is changed in place.
 
 import numpy as np
 
-from aerial_track_range.arrays import Bools, Floats, Ints
+from aerial_track_range.common.arrays import Bools, Floats, Ints
 from aerial_track_range.motion.features import warp
 
 # Each is for the centre, then for the size.

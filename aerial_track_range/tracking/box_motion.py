@@ -6,7 +6,7 @@ Points are complex numbers here, so that a similarity is `shift + turn * (point 
 import numpy as np
 from scipy.spatial import cKDTree
 
-from aerial_track_range.arrays import Floats
+from aerial_track_range.common.arrays import Floats
 
 _DRIFT_SIZES = 0.15
 _TURN = 0.001

@@ -3,16 +3,13 @@
 import cv2
 import numpy as np
 
-from aerial_track_range.arrays import Floats, Ints
+from aerial_track_range.common.arrays import Floats, Ints
+from aerial_track_range.geometry.rotations import transformed
 from aerial_track_range.motion.features import warp
 from aerial_track_range.terrain.state import TerrainState
 
 _GRID = np.mgrid[0.1:0.9:4j, 0.1:0.9:4j].reshape(2, -1).T
 _FAR_M = 5000.0
-
-
-def _transformed(matrix: Floats, points: Floats) -> Floats:
-    return points @ matrix[:3, :3].T + matrix[:3, 3]
 
 
 def motion_from_poses(before: TerrainState, now: TerrainState) -> Floats | None:
@@ -53,8 +50,8 @@ class GroundMemory:
             return ids[:0], np.zeros((0, 2))
         kept = np.isin(self._ids, np.setdiff1d(alive, ids)) & (state.resets == self._resets)
         carried, self._resets = self._pixels[kept], state.resets
-        places_m = _transformed(np.linalg.inv(state.world_from_map), positions_m)
+        places_m = transformed(np.linalg.inv(state.world_from_map), positions_m)
         self._ids = np.r_[self._ids[kept], ids]
         self._places_m = np.vstack([self._places_m[kept], places_m])
-        self._pixels = state.pixels(_transformed(state.world_from_map, self._places_m))
+        self._pixels = state.pixels(transformed(state.world_from_map, self._places_m))
         return self._ids[: len(carried)], np.nan_to_num(self._pixels[: len(carried)] - carried)

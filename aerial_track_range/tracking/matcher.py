@@ -5,11 +5,11 @@ import math
 
 import numpy as np
 
-from aerial_track_range.arrays import Floats
+from aerial_track_range.common.arrays import Floats
 from aerial_track_range.tracking import box_motion
 from aerial_track_range.tracking.association import Matches, Sighted, associate
 from aerial_track_range.tracking.box_filter import BoxFilters, noise_of
-from aerial_track_range.tracking.lives import Lives
+from aerial_track_range.tracking.track_table import Lives
 
 _WEAK_BOX_NOISE = 1.1
 _DRIFT_TO_RATE = 0.4

@@ -5,8 +5,8 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from aerial_track_range.arrays import Floats, Image
-from aerial_track_range.classes import group_of
+from aerial_track_range.common.arrays import Floats, Image
+from aerial_track_range.common.classes import group_of
 from aerial_track_range.geometry import boxes as box_math
 from aerial_track_range.tracking.tracks import Tracks
 

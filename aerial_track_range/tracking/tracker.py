@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from aerial_track_range.arrays import Floats, Ints
+from aerial_track_range.common.arrays import Floats, Ints
+from aerial_track_range.common.clock import NS
 from aerial_track_range.detection.detections import Detections
-from aerial_track_range.frame import NS
 from aerial_track_range.settings import Settings
 from aerial_track_range.tracking.association import Matches, Sighted
 from aerial_track_range.tracking.box_filter import BoxFilters, shapes_of
-from aerial_track_range.tracking.lives import Lives
 from aerial_track_range.tracking.matcher import Matcher
+from aerial_track_range.tracking.track_table import Lives
 from aerial_track_range.tracking.tracks import Tracks
 
 _CROWDED = 1.8

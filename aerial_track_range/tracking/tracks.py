@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from aerial_track_range.arrays import Bools, Floats, Ints, Names, Rows
+from aerial_track_range.common.arrays import Bools, Floats, Ints, Names, Rows
 from aerial_track_range.detection.detections import Detections
 
 

@@ -6,7 +6,7 @@ It restores some of what fine-tuning forgot, and costs nothing at run time.
 import torch
 from torch.optim.swa_utils import update_bn
 
-from aerial_track_range.classes import groups_of
+from aerial_track_range.common.classes import groups_of
 from aerial_track_range.detection.centre_head import PLACES
 from aerial_track_range.training.batches import Batches
 from aerial_track_range.training.crops import CropSource

@@ -7,12 +7,12 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from aerial_track_range.arrays import Bools, Floats, Image, Ints
-from aerial_track_range.classes import ANY_VEHICLE, CLASSES, group_of, groups_of
+from aerial_track_range.common.arrays import Bools, Floats, Image, Ints
+from aerial_track_range.common.classes import ANY_VEHICLE, CLASSES, group_of, groups_of
 from aerial_track_range.detection import own_network
 from aerial_track_range.geometry import boxes as box_math
-from aerial_track_range.images import read_image
-from aerial_track_range.labels.sets import LabelledImage
+from aerial_track_range.readers.formats.image_files import read_image
+from aerial_track_range.readers.labels.sets import LabelledImage
 from aerial_track_range.training import augment
 from aerial_track_range.training.material import Material, image_chances
 from aerial_track_range.training.pasting.paster import Paster

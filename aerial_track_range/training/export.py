@@ -15,7 +15,7 @@ import torch
 from onnx import TensorProto, helper, numpy_helper
 from onnxruntime import quantization
 
-from aerial_track_range.arrays import Image
+from aerial_track_range.common.arrays import Image
 from aerial_track_range.detection import second_look
 from aerial_track_range.detection.centre_head import OUTPUTS
 from aerial_track_range.detection.detector import float_twin

@@ -11,7 +11,7 @@ import torch
 from torch.optim.swa_utils import AveragedModel
 from torch.utils.data import DataLoader
 
-from aerial_track_range.errors import InputError
+from aerial_track_range.common.errors import InputError
 from aerial_track_range.training.batches import Batches
 from aerial_track_range.training.crops import CropSource
 from aerial_track_range.training.descent import Descent, Schedule

@@ -5,7 +5,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from aerial_track_range.arrays import Floats, Ints
+from aerial_track_range.common.arrays import Floats, Ints
 from aerial_track_range.detection.centre_head import PLACES, STRIDE_PX
 from aerial_track_range.training.crops import SIDE_PX, Crop
 

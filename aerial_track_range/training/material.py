@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from aerial_track_range.arrays import Bools, Floats, Image
-from aerial_track_range.classes import ANY_VEHICLE, IGNORED
-from aerial_track_range.errors import InputError
-from aerial_track_range.labels.sets import LabelledSet
+from aerial_track_range.common.arrays import Bools, Floats, Image
+from aerial_track_range.common.classes import ANY_VEHICLE, IGNORED
+from aerial_track_range.common.errors import InputError
+from aerial_track_range.readers.labels.sets import LabelledSet
 
 _MIXED_SHARE = 0.4
 

@@ -3,13 +3,13 @@
 import numpy as np
 import torch
 
-from aerial_track_range.arrays import Image
-from aerial_track_range.classes import group_of, groups_of
+from aerial_track_range.common.arrays import Image
+from aerial_track_range.common.classes import group_of, groups_of
+from aerial_track_range.common.images import shrunk
 from aerial_track_range.detection import own_network
 from aerial_track_range.detection.centre_head import CentreHead
 from aerial_track_range.detection.detections import Detections
 from aerial_track_range.geometry import boxes as box_math
-from aerial_track_range.images import shrunk
 from aerial_track_range.training.crops import CropSource
 from aerial_track_range.training.hardware import Hardware
 from aerial_track_range.training.network import Network, as_blocks

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from aerial_track_range.classes import groups_of
+from aerial_track_range.common.classes import groups_of
 from aerial_track_range.detection.centre_head import PLACES
 
 BLOCK_PX = 4

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from aerial_track_range.classes import groups_of
+from aerial_track_range.common.classes import groups_of
 from aerial_track_range.detection.centre_head import PLACES
 from aerial_track_range.training.network import Network
 

@@ -7,10 +7,10 @@ import onnx
 import torch
 from onnx import numpy_helper
 
-from aerial_track_range.classes import CLASSES
+from aerial_track_range.common.classes import CLASSES
+from aerial_track_range.common.errors import InputError
 from aerial_track_range.detection.detector import BUNDLED_MODEL, float_twin
 from aerial_track_range.detection.own_network import FORMAT
-from aerial_track_range.errors import InputError
 from aerial_track_range.training.export import HALF_SUFFIX
 from aerial_track_range.training.network import Network
 from aerial_track_range.training.pretrained import load_backbone

@@ -4,9 +4,9 @@ import logging
 from copy import deepcopy
 from pathlib import Path
 
-from aerial_track_range.classes import groups_of
+from aerial_track_range.common.classes import groups_of
+from aerial_track_range.common.errors import InputError
 from aerial_track_range.detection.second_look import verifier_of
-from aerial_track_range.errors import InputError
 from aerial_track_range.training.blend import blend
 from aerial_track_range.training.crops import CropSource
 from aerial_track_range.training.descent import Schedule

@@ -20,10 +20,10 @@ from ament_index_python.packages import get_package_prefix, get_package_share_di
 from flights import records_of
 
 from aerial_track_range.geometry.boxes import from_centres, overlap
+from aerial_track_range.navigation.fields import stamp_ns
 from aerial_track_range.nodes.launch_arguments import arguments
 from aerial_track_range.nodes.launch_plan import plan
 from aerial_track_range.nodes.make import message_type
-from aerial_track_range.recordings.fields import stamp_ns
 from aerial_track_range.simulation.bag import write_bag
 from aerial_track_range.simulation.folder import Footage
 from aerial_track_range.simulation.scenario import DEMO

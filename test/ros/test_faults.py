@@ -10,8 +10,8 @@ from diagnostic_msgs.msg import DiagnosticStatus
 from flights import records_of, without
 from ros_session import command_line, film, planned, write_flight
 
+from aerial_track_range.navigation.fields import stamp_ns
 from aerial_track_range.nodes.launch_plan import FOUR
-from aerial_track_range.recordings.fields import stamp_ns
 
 ODOMETRY = "/mavros/local_position/odom"
 

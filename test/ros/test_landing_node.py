@@ -6,8 +6,8 @@ from aerial_track_range.srv import SetPad
 from pad_scene import HEIGHT_M, hover_over_pad
 from ros_session import KINDS, planned
 
+from aerial_track_range.navigation.fields import stamp_ns, xyz
 from aerial_track_range.nodes.make import message_type
-from aerial_track_range.recordings.fields import stamp_ns, xyz
 
 
 def test_a_pad_2_m_ahead_and_1_m_left_at_heading_90(ros, tmp_path):

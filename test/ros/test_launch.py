@@ -14,11 +14,11 @@ from ros_session import KINDS, SHARE, boxes_of, executable, planned
 from rosbags.convert import convert
 from rosbags.highlevel import AnyReader
 
-from aerial_track_range.errors import InputError
+from aerial_track_range.common.errors import InputError
 from aerial_track_range.geometry.boxes import overlap
 from aerial_track_range.jobs.job import Job
 from aerial_track_range.jobs.run import run
-from aerial_track_range.recordings.fields import stamp_ns
+from aerial_track_range.navigation.fields import stamp_ns
 from aerial_track_range.settings import RULES, Settings
 
 

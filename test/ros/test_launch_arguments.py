@@ -10,7 +10,7 @@ from rclpy.parameter import parameter_value_to_python
 from ros_session import SHARE, command_line, planned
 from std_msgs.msg import Header
 
-from aerial_track_range.errors import InputError
+from aerial_track_range.common.errors import InputError
 from aerial_track_range.nodes.box_messages import detections_message, foreign_detections
 from aerial_track_range.nodes.launch_arguments import Include, arguments, scoped
 from aerial_track_range.nodes.launch_plan import FOUR

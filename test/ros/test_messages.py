@@ -10,13 +10,14 @@ from ament_index_python.packages import get_package_share_directory
 from rclpy.serialization import deserialize_message, serialize_message
 from std_msgs.msg import Header
 
-from aerial_track_range.flags import Flag
+from aerial_track_range.common.flags import Flag
 from aerial_track_range.geometry.camera import Camera
 from aerial_track_range.geometry.geodesy import Anchor
+from aerial_track_range.geometry.lens import Lens
 from aerial_track_range.geometry.rotations import world_from_camera
 from aerial_track_range.nodes.box_messages import tracks_message, tracks_of
 from aerial_track_range.nodes.terrain_messages import terrain_message, terrain_of
-from aerial_track_range.terrain.state import Landmarks, Lens, TerrainState, Viewpoint
+from aerial_track_range.terrain.state import Landmarks, TerrainState, Viewpoint
 from aerial_track_range.tracking.tracks import Tracks
 
 

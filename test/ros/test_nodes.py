@@ -16,7 +16,7 @@ from ros_session import KINDS, SHARE, boxes_of, executable, film, planned, write
 from std_srvs.srv import Trigger
 
 from aerial_track_range.geometry.boxes import centres
-from aerial_track_range.recordings.fields import stamp_ns, xyz
+from aerial_track_range.navigation.fields import stamp_ns, xyz
 from aerial_track_range.simulation import bag
 
 LAYOUTS = pytest.mark.parametrize("four", [True, False], ids=["four nodes", "pipeline"])

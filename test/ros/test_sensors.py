@@ -12,9 +12,9 @@ from raw_images import PICTURE, raw_image
 from ros_session import planned, write_flight
 from sensor_msgs.msg import Image
 
-from aerial_track_range.flags import Flag
+from aerial_track_range.common.flags import Flag
+from aerial_track_range.navigation.fields import xyz
 from aerial_track_range.nodes.image_input import ImageInput
-from aerial_track_range.recordings.fields import xyz
 
 
 @pytest.mark.parametrize(

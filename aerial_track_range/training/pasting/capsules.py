@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.spatial.transform import Rotation
 
-from aerial_track_range.arrays import Floats
+from aerial_track_range.common.arrays import Floats
 from aerial_track_range.training.pasting.sprite import SIDE_PX, Sprite, noise
 
 # Beyond this elevation of the view, no side of the image is "up".

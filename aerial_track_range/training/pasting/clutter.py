@@ -6,7 +6,7 @@ from collections.abc import Callable
 import cv2
 import numpy as np
 
-from aerial_track_range.arrays import Floats, Image
+from aerial_track_range.common.arrays import Floats, Image
 from aerial_track_range.training.pasting.capsules import Capsule, rendered
 from aerial_track_range.training.pasting.figures import cloth
 from aerial_track_range.training.pasting.sprite import SIDE_PX, Sprite, noise

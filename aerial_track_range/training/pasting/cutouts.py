@@ -5,10 +5,10 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from aerial_track_range.arrays import Floats, Image
-from aerial_track_range.classes import our_name
-from aerial_track_range.errors import InputError
-from aerial_track_range.images import shrunk
+from aerial_track_range.common.arrays import Floats, Image
+from aerial_track_range.common.classes import our_name
+from aerial_track_range.common.errors import InputError
+from aerial_track_range.common.images import shrunk
 from aerial_track_range.training.pasting.figures import cloth
 from aerial_track_range.training.pasting.sprite import SIDE_PX, Sprite
 

@@ -5,7 +5,7 @@ import colorsys
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from aerial_track_range.arrays import Floats
+from aerial_track_range.common.arrays import Floats
 from aerial_track_range.training.pasting.capsules import Capsule, rendered
 from aerial_track_range.training.pasting.sprite import Sprite
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from aerial_track_range.arrays import Floats, Image
+from aerial_track_range.common.arrays import Floats, Image
 from aerial_track_range.geometry import boxes as box_math
 from aerial_track_range.training.pasting import clutter
 from aerial_track_range.training.pasting.cutouts import varied

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from aerial_track_range.arrays import Floats, Image
+from aerial_track_range.common.arrays import Floats, Image
 
 SIDE_PX = 128
 """Sprites are drawn about this large, which is more than most are pasted at."""

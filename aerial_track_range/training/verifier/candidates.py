@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from aerial_track_range.arrays import Floats, Image, Ints, Rows
+from aerial_track_range.common.arrays import Floats, Image, Ints, Rows
+from aerial_track_range.common.images import shrunk
 from aerial_track_range.detection.patches import patches
 from aerial_track_range.geometry import boxes as box_math
-from aerial_track_range.images import shrunk
 from aerial_track_range.training.crops import Crop, CropSource, Style
 from aerial_track_range.training.hardware import Hardware
 from aerial_track_range.training.mining import found_by

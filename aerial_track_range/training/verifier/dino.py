@@ -7,7 +7,7 @@ from safetensors.torch import load_file
 from torch import Tensor
 from torch.nn import functional
 
-from aerial_track_range.arrays import Floats, Image
+from aerial_track_range.common.arrays import Floats, Image
 from aerial_track_range.training.hardware import Hardware
 
 SOURCE = "facebook/dinov2-small"

@@ -12,7 +12,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from aerial_track_range.arrays import Image
+from aerial_track_range.common.arrays import Image
 from aerial_track_range.detection.second_look import SIDE_PX
 from aerial_track_range.training.descent import Descent, Schedule
 from aerial_track_range.training.hardware import Hardware

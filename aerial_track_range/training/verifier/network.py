@@ -5,7 +5,7 @@ from huggingface_hub import hf_hub_download
 from safetensors.torch import load_file
 from torch import Tensor, nn
 
-from aerial_track_range.classes import groups_of
+from aerial_track_range.common.classes import groups_of
 from aerial_track_range.detection.second_look import SIDE_PX
 from aerial_track_range.training.network import Block, conv
 from aerial_track_range.training.pretrained import SOURCE, copy_layer

@@ -1,0 +1,1 @@
+"""Video files, whole or cut short."""
