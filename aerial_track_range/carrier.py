@@ -10,7 +10,7 @@ from aerial_track_range.common.flags import Flag
 from aerial_track_range.detection.detections import Detections
 from aerial_track_range.frame import Frame
 from aerial_track_range.geometry import boxes as box_math
-from aerial_track_range.motion.coarse_homography import Glance
+from aerial_track_range.motion.coarse_homography import CoarseHomography
 from aerial_track_range.motion.features import Features, warp
 from aerial_track_range.ranging.error_model import PROMISE
 from aerial_track_range.ranging.ranges import Ranges
@@ -23,16 +23,20 @@ _RUNNING_MPS, _DRIVING_MPS = 3.0, 15.0
 _LEAST_SHOWN = 0.45
 
 
-class Carrier:
+class InterframePredictor:
     """Boxes go on at their own `rates_px`, per second, and with the ground in the image. Objects
     and the camera go on at their velocities, which gives the ranges."""
 
     def __init__(
-        self, searched: Result, features: Features, rates_px: Floats, before: "Carrier | None"
+        self,
+        searched: Result,
+        features: Features,
+        rates_px: Floats,
+        before: "InterframePredictor | None",
     ) -> None:
         self._searched, self._rates_px = searched, rates_px
         since_ns = searched.frame.stamp_ns - before._searched.frame.stamp_ns if before else 0
-        self._glance = Glance(searched.frame, features, since_ns / NS)
+        self._homography = CoarseHomography(searched.frame, features, since_ns / NS)
         self._last_from_then: Floats | None = np.eye(3)
         self._carried: Tracks | None = None
 
@@ -53,8 +57,8 @@ class Carrier:
             None if last is None or now_from_then is None else now_from_then @ np.linalg.inv(last)
         )
 
-    def carry(self, frame: Frame, lock: LockStatus) -> Result:
-        then, motion = self._searched, self._glance.motion(frame)
+    def predict(self, frame: Frame, lock: LockStatus) -> Result:
+        then, motion = self._searched, self._homography.motion(frame)
         objects, terrain, ahead_s = (
             then.objects,
             then.terrain,
@@ -67,7 +71,7 @@ class Carrier:
             objects = objects.only(shown)
         self._carried = objects.tracks
         return Result(
-            frame, self.step(motion), objects, terrain.later(ahead_s), lock=lock, searched=False
+            frame, self.step(motion), objects, terrain.later(ahead_s), lock=lock, detector_ran=False
         )
 
     def _boxes(

@@ -21,7 +21,7 @@ class SceneMaker:
     def add(self, frame: Frame, found: Detections | None) -> None:
         """A frame without detections was not searched, and gives only its sensors' readings."""
         if found is None:
-            self.pipeline.mapper.navigation.hear(frame.sensors)
+            self.pipeline.mapper.navigation.add_measurements(frame.sensors)
         elif result := self.pipeline.process(frame, found):
             self.latest = Scene(frame.stamp_ns, result.objects.tracks, result.terrain)
 

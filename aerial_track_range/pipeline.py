@@ -7,17 +7,17 @@ from dataclasses import replace
 
 import numpy as np
 
-from aerial_track_range.carrier import Carrier
+from aerial_track_range.carrier import InterframePredictor
 from aerial_track_range.common.arrays import Floats
 from aerial_track_range.common.flags import NONE, Flag
 from aerial_track_range.common.timing import Stopwatch
 from aerial_track_range.detection.detections import Detections
 from aerial_track_range.estimation.photo_mapper import (
     NEIGHBOURS_EACH_SIDE,
-    PhotoSurvey,
+    PhotoMapper,
     tagged_pose,
 )
-from aerial_track_range.estimation.video_mapper import TerrainMapper
+from aerial_track_range.estimation.video_mapper import VideoMapper
 from aerial_track_range.frame import Frame
 from aerial_track_range.motion.features import Features
 from aerial_track_range.motion.matching import FeatureMatcher
@@ -69,9 +69,9 @@ class Pipeline(_Chain):
         locks: Mapping[int, Designation] | None = None,
     ) -> None:
         super().__init__(settings, points, photos=False)
-        self.follower, self.mapper = Follower(settings), TerrainMapper(settings)
+        self.follower, self.mapper = Follower(settings), VideoMapper(settings)
         self._locks = locks or {}
-        self._carrier: Carrier | None = None
+        self._carrier: InterframePredictor | None = None
 
     def reset(self) -> None:
         self.follower.reset()
@@ -80,57 +80,67 @@ class Pipeline(_Chain):
 
     def carry(self, frame: Frame) -> Result | None:
         """For a frame that is not searched. None if it is out of order, or nothing came before."""
-        self.mapper.navigation.hear(frame.sensors)
+        self.mapper.navigation.add_measurements(frame.sensors)
         if self._carrier is None or not self.follower.admit(frame):
             return None
         with self.stopwatch("carrying"):
-            return self._carrier.carry(frame, self.follower.lock.status)
+            return self._carrier.predict(frame, self.follower.lock.status)
 
     def process(
-        self, frame: Frame, found: "Detections | Future[Detections]", flags: Flag = NONE
+        self, frame: Frame, detections: "Detections | Future[Detections]", flags: Flag = NONE
     ) -> Result | None:
         """None for a frame that came out of order. `flags` are added to all of its ranges.
 
         While a search is still under way, the features keep off the carried objects instead.
         """
         carrier = self._carrier
-        if isinstance(found, Future):
+        if isinstance(detections, Future):
             objects = (
-                carrier.detected if carrier and carrier.detected is not None else found.result()
+                carrier.detected
+                if carrier and carrier.detected is not None
+                else detections.result()
             )
         else:
-            objects = found
+            objects = detections
         with self.stopwatch("motion"):
-            features = self.follower.see(frame, objects, carrier.motion if carrier else None)
+            features = self.follower.track_features(
+                frame, objects, carrier.motion if carrier else None
+            )
         if features is None:
-            self.mapper.navigation.hear(frame.sensors)
+            self.mapper.navigation.add_measurements(frame.sensors)
             return None
         with self.stopwatch("terrain"):
             terrain = self.mapper.update(frame.stamp_ns, features, frame.sensors)
             terrain = replace(terrain, flags=terrain.flags | flags)
-        found = found.result() if isinstance(found, Future) else found
+        detections = detections.result() if isinstance(detections, Future) else detections
         with self.stopwatch("tracking"):
             choice = self._locks.get(frame.number)
-            tracks = self.follower.follow(frame, found, features, terrain, choice)
+            tracks = self.follower.track_objects(frame, detections, features, terrain, choice)
         if self._pixels is not None and frame.stamp_ns in (kept := self.mapper.keyframe_stamps):
             self._points.keep_only(kept)
             self._points.remember(frame)
         result = self._range(frame, features, tracks, terrain)
         ranges = result.objects.ranges
-        self.follower.hear(tracks.ids[ranges.reliable], ranges.position_m[ranges.reliable], terrain)
-        untracked = found[self.follower.tracker.owners(len(found)) == 0]
+        self.follower.apply_range_feedback(
+            tracks.ids[ranges.reliable], ranges.position_m[ranges.reliable], terrain
+        )
+        untracked = detections[self.follower.tracker.owners(len(detections)) == 0]
         motion = carrier.step(result.now_from_before) if carrier else None
         lock = self.follower.lock.status
         result = replace(result, now_from_before=motion, lock=lock, untracked=untracked)
-        self._carrier = Carrier(
+        self._carrier = InterframePredictor(
             result, features, self.follower.tracker.rates_px(tracks.ids), carrier
         )
         return result
 
     def run(self, frames: Iterable[tuple[Frame, Detections | None]]) -> Iterator[Result]:
         """A frame without detections was not searched."""
-        for frame, found in frames:
-            if result := self.carry(frame) if found is None else self.process(frame, found):
+        for frame, detections in frames:
+            if (
+                result := self.carry(frame)
+                if detections is None
+                else self.process(frame, detections)
+            ):
                 yield result
 
 
@@ -140,23 +150,23 @@ class PhotoPipeline(_Chain):
     def __init__(self, settings: Settings, points: Mapping[int, Floats] | None = None) -> None:
         super().__init__(settings, points, photos=True)
         self._matcher = FeatureMatcher(memory=2 * NEIGHBOURS_EACH_SIDE)
-        self._tracker, self._survey = Tracker(settings, photos=True), PhotoSurvey(settings)
+        self._tracker, self._survey = Tracker(settings, photos=True), PhotoMapper(settings)
 
     def run(self, frames: Iterable[tuple[Frame, Detections]]) -> Iterator[Result]:
         waiting: deque[tuple[Frame, Features, Tracks, Detections]] = deque()
         recent: deque[int] = deque(maxlen=2 * NEIGHBOURS_EACH_SIDE + 1)
-        for frame, found in frames:
+        for frame, detections in frames:
             pose = tagged_pose(frame.sensors)
             with self.stopwatch("motion"):
                 features = self._matcher.update(
-                    frame.image, found.likely_boxes, pose.position_m if pose else None
+                    frame.image, detections.likely_boxes, pose.position_m if pose else None
                 )
             self._survey.add(frame.number, frame.stamp_ns, features, frame.sensors)
             with self.stopwatch("tracking"):
                 tracks = self._tracker.update(
-                    frame.stamp_ns, found, features.now_from_before, frame.size
+                    frame.stamp_ns, detections, features.now_from_before, frame.size
                 )
-            untracked = found[self._tracker.owners(len(found)) == 0]
+            untracked = detections[self._tracker.owners(len(detections)) == 0]
             waiting.append((frame, features, oriented(tracks, frame.image), untracked))
             if self._pixels is not None:
                 recent.append(frame.stamp_ns)

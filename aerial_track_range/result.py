@@ -15,8 +15,8 @@ class Result:
     """`now_from_before` is how the ground moved in the image since the last frame, if known.
 
     `points` has a row for each pixel asked for in this frame, and is None if none ever is.
-    `untracked` are the detections that no track with an id took. A frame that was not `searched`
-    has the objects and terrain of the last one that was, carried on to its own time.
+    `untracked` are the detections that no track with an id took. Unless the `detector_ran`,
+    the objects and terrain are predicted from the last frame in which it did.
     """
 
     frame: Frame
@@ -26,4 +26,4 @@ class Result:
     points: Ranges | None = None
     lock: LockStatus = field(default_factory=LockStatus)
     untracked: Detections = field(default_factory=Detections.none)
-    searched: bool = True
+    detector_ran: bool = True

@@ -16,14 +16,14 @@ import numpy as np
 from aerial_track_range.common.classes import group_of
 from aerial_track_range.common.clock import NS
 from aerial_track_range.detection.patches import patches
-from aerial_track_range.geometry.boxes import overlap
+from aerial_track_range.geometry.boxes import iou
 from aerial_track_range.jobs.job import Job
 from aerial_track_range.jobs.run import results
 from aerial_track_range.ranging.ranger import Ranger
 from aerial_track_range.readers.formats.tables import read_table
 from aerial_track_range.settings import Settings
-from aerial_track_range.writers.report.observer import Glimpses
-from aerial_track_range.writers.report.summaries import Ledger
+from aerial_track_range.writers.report.observer import UnconfirmedDetections
+from aerial_track_range.writers.report.summaries import SummaryStore
 
 SIDE_PX, COLUMNS = 112, 12
 
@@ -37,8 +37,14 @@ def labels(path):
 
 
 def follow(path, settings, sheets):
-    (truth, kind), ledger = labels(path), Ledger()
-    glimpses, best, latest, classes, first_ns = Glimpses(ledger, Ranger(settings)), {}, {}, [], None
+    (truth, kind), ledger = labels(path), SummaryStore()
+    glimpses, best, latest, classes, first_ns = (
+        UnconfirmedDetections(ledger, Ranger(settings)),
+        {},
+        {},
+        [],
+        None,
+    )
     for result in results(Job(path, Path(), video=False), settings):
         frame, tracks = result.frame, result.objects.tracks
         first_ns = frame.stamp_ns if first_ns is None else first_ns
@@ -52,7 +58,7 @@ def follow(path, settings, sheets):
                 )
         if frame.number in truth:
             ours = tracks[np.array([group_of(n) == group_of(kind) for n in tracks.classes], bool)]
-            fits = overlap(ours.boxes, truth[frame.number])
+            fits = iou(ours.boxes, truth[frame.number])
             classes.append(str(ours.classes[fits.argmax()]) if (fits >= 0.5).any() else None)
     glimpses.close()
     counts = Counter(text.split()[1] for text in latest.values())

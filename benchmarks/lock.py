@@ -21,7 +21,7 @@ from aerial_track_range.tracking.lock.status import Designation
 SEEDS = range(1000, 1167)
 
 
-def told(verdicts):
+def described(verdicts):
     return ", ".join(f"{name} {share:.1%}" for name, share in shares(verdicts).items())
 
 
@@ -38,9 +38,9 @@ def clips(folder):
         verdicts = [
             verdict(r.lock, truth[r.frame.number]) for r in results if r.frame.number in truth
         ]
-        print(f"{path.stem}: {told(verdicts)}")
+        print(f"{path.stem}: {described(verdicts)}")
         every += verdicts
-    print(f"all {len(every)} frames: {told(every)}")
+    print(f"all {len(every)} frames: {described(every)}")
 
 
 def hostile():

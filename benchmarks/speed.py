@@ -64,7 +64,7 @@ def ours(video, out, settings):
     }
 
 
-def told(name, runs):
+def described(name, runs):
     fps, stages = sorted(runs, key=lambda each: each[0])[len(runs) // 2]
     print(
         f"  {name}: {fps:.0f} fps;",
@@ -91,7 +91,7 @@ def speeds(work, videos, alone):
                     )
             gc.freeze()
             rounds = [[runner() for runner in runners.values()] for _ in range(REPEATS)]
-            own, *peers = map(told, runners, zip(*rounds, strict=True))
+            own, *peers = map(described, runners, zip(*rounds, strict=True))
             if peers:
                 print(f"  ratio {own / max(peers):.2f}")
 

@@ -31,12 +31,12 @@ def fly(work, gimbal, seed):
     (footage := Footage(scenario)).write(flight, "typical", card=True)
     tables, found = (flight / "detections.csv", flight / "true_points.csv"), {}
     job = Job(flight / "flight.mp4", flight / "out", *tables, video=False, overwrite=True)
-    for hertz, decimals, told in CASES:
+    for hertz, decimals, given in CASES:
         for draw in range(DRAWS):
             cues = subtitles(footage.sensed("typical", draw), scenario, hertz, decimals)
             (flight / "flight.srt").write_text(cues)
-            run(job, Settings(field_of_view_deg=scenario.field_of_view_deg if told else None))
-            found.setdefault((hertz, decimals, told), []).extend(compare(job.out, flight).values())
+            run(job, Settings(field_of_view_deg=scenario.field_of_view_deg if given else None))
+            found.setdefault((hertz, decimals, given), []).extend(compare(job.out, flight).values())
     return found
 
 
@@ -46,11 +46,11 @@ if __name__ == "__main__":
         for gimbal in (False, True):
             flights = list(pool.map(partial(fly, Path(sys.argv[1]), gimbal), TEST_SEEDS))
             for case in CASES:
-                told = scores(warmed_up(pooled([c for each in flights for c in each[case]])))
+                found = scores(warmed_up(pooled([c for each in flights for c in each[case]])))
                 print(
                     f"| {'Gimbal' if gimbal else 'Fixed'} | {case[0]} Hz, {case[1]} decimals | "
-                    f"{'yes' if case[2] else 'no'} | {told['median_error']:.1%} / "
-                    f"{told['p90_error']:.1%} | {told['coverage']:.0%} | {told['half_width']:.1%} "
-                    f"| {told['reliable']:.0%} | {told['wrong_among_reliable']:.1%} |",
+                    f"{'yes' if case[2] else 'no'} | {found['median_error']:.1%} / "
+                    f"{found['p90_error']:.1%} | {found['coverage']:.0%} | {found['half_width']:.1%} "
+                    f"| {found['reliable']:.0%} | {found['wrong_among_reliable']:.1%} |",
                     flush=True,
                 )

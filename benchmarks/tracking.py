@@ -20,7 +20,7 @@ from trackeval.metrics import HOTA, Identity
 from aerial_track_range.common.classes import group_of
 from aerial_track_range.common.clock import NS
 from aerial_track_range.detection.detections import Detections
-from aerial_track_range.geometry.boxes import from_centres, overlap
+from aerial_track_range.geometry.boxes import from_centres, iou
 from aerial_track_range.jobs.job import Job
 from aerial_track_range.jobs.run import run
 from aerial_track_range.jobs.track import track
@@ -49,7 +49,7 @@ def rows_of(path, group=None):
 def scored(truth, ours):
     frames = range(1, int(truth[:, 0].max(initial=1)) + 1)
     pairs = [(truth[truth[:, 0] == n], ours[ours[:, 0] == n]) for n in frames]
-    data = {"similarity_scores": [overlap(a[:, None, 2:], b[:, 2:]) for a, b in pairs]}
+    data = {"similarity_scores": [iou(a[:, None, 2:], b[:, 2:]) for a, b in pairs]}
     for side, (name, rows) in enumerate({"gt": truth, "tracker": ours}.items()):
         data[f"{name}_ids"] = [pair[side][:, 1].astype(int) for pair in pairs]
         data[f"num_{name}_ids"], data[f"num_{name}_dets"] = len(set(rows[:, 1])), len(rows)

@@ -10,7 +10,7 @@ import numpy as np
 
 from aerial_track_range.evaluation.scores import warmed_up
 from aerial_track_range.evaluation.truth import compare
-from aerial_track_range.geometry.boxes import overlap
+from aerial_track_range.geometry.boxes import iou
 from aerial_track_range.jobs.job import Job
 from aerial_track_range.jobs.run import run
 from aerial_track_range.settings import Settings
@@ -77,7 +77,7 @@ class Outcome:
         tracks = self.rows("tracks")
         frames, boxes = column(tracks, "frame"), boxes_of(tracks)
         for real in read_rows(self.flight / "true_objects.csv"):
-            fit = overlap(boxes, boxes_of([real])) * (frames == int(real["frame"]))
+            fit = iou(boxes, boxes_of([real])) * (frames == int(real["frame"]))
             if fit.max() > 0.5:
                 yield real, tracks[fit.argmax()]
 

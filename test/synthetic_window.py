@@ -9,7 +9,7 @@ from aerial_track_range.estimation.reprojection import View
 from aerial_track_range.geometry import rotations
 from aerial_track_range.geometry.camera import Camera
 from aerial_track_range.geometry.lens import Lens
-from aerial_track_range.navigation.buffer import CameraPoses
+from aerial_track_range.navigation.buffer import NavPoses
 from aerial_track_range.navigation.grades import GRADES
 from aerial_track_range.terrain.state import Poses
 
@@ -30,7 +30,7 @@ class Synthetic:
     """`calibration` is the true one: focal, radial, clock, mount, tilt and yaw."""
 
     views: list
-    nav_poses: CameraPoses
+    nav_poses: NavPoses
     poses: Poses
     points_m: np.ndarray
     calibration: np.ndarray
@@ -71,7 +71,7 @@ def synthetic(seed, keyframes=8, features=150, noise_px=0.3, exact_hosts=False, 
     velocity_error = _gauss_markov(rng, keyframes * fine, _STEP_S / fine / _VELOCITY_MEMORY_S)
     drift_m = (GRADE.velocity_mps * _STEP_S / fine * velocity_error.cumsum(axis=0))[::fine]
     drift_m += rng.normal(0, GRADE.position_jitter_m, (keyframes, 3)) - drift_m[-1]
-    nav_poses = CameraPoses(
+    nav_poses = NavPoses(
         stamps_ns,
         late_m + errors * drift_m,
         (soon_m - late_m) / 1e-4,

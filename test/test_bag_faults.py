@@ -19,7 +19,13 @@ from small_bags import (
 )
 
 from aerial_track_range.geometry import rotations
-from aerial_track_range.navigation.readings import BodyPose, Echo, Fix, GimbalAttitude, Mount
+from aerial_track_range.navigation.readings import (
+    BodyPose,
+    Fix,
+    GimbalAttitude,
+    Mount,
+    RangefinderReturn,
+)
 from aerial_track_range.simulation import bag
 
 
@@ -129,7 +135,7 @@ def test_a_range_with_jazzys_variance_is_read_without_its_definition(tmp_path):
 
     path, file = write_small(tmp_path, "db3", small_records() + ranges(), with_variance)
     without_definitions(file)
-    assert len(readings_of(frames_of(path)[0], Echo)) == FRAMES
+    assert len(readings_of(frames_of(path)[0], RangefinderReturn)) == FRAMES
 
 
 @pytest.mark.parametrize("storage", ["mcap", "db3", "ros1"])
@@ -142,7 +148,7 @@ def test_empty_topics_are_ignored(tmp_path, storage):
     )
     assert (
         len(frames)
-        == len(readings_of(frames, Echo))
+        == len(readings_of(frames, RangefinderReturn))
         == len(readings_of(frames, BodyPose))
         == FRAMES
     )
@@ -161,7 +167,9 @@ def test_a_rangefinders_echo_is_below_the_aircraft(tmp_path, topic, pitch_deg, e
         placed.transforms[0].child_frame_id = "lidar"
         records.append((ns, topic, placed))
     frames, _ = frames_of(write_small(tmp_path, "mcap", records + ranges())[0])
-    points_m = np.reshape([echo.point_m for echo in readings_of(frames, Echo)], (-1, 3))
+    points_m = np.reshape(
+        [echo.point_m for echo in readings_of(frames, RangefinderReturn)], (-1, 3)
+    )
     assert len(points_m) == echoes and np.allclose(points_m, (0, 0, -30.1))
 
 

@@ -5,7 +5,11 @@ import pytest
 from synthetic_window import CAMERA, GRADE, numeric_jacobian, synthetic
 
 from aerial_track_range.estimation import reprojection
-from aerial_track_range.estimation.bundle_adjustment import _Sightings, _triangulate, adjust
+from aerial_track_range.estimation.bundle_adjustment import (
+    Observations,
+    _triangulate,
+    bundle_adjust,
+)
 from aerial_track_range.estimation.calibration import Calibration, lens_of
 from aerial_track_range.estimation.prior import NavigationPrior
 from aerial_track_range.geometry import rotations
@@ -19,7 +23,7 @@ def prior_of(flight):
 def solved(flight, steps=15):
     nav = flight.nav_poses
     start = Poses(nav.stamp_ns, nav.position_m, nav.world_from_camera)
-    return adjust(flight.views, start, np.zeros(9), prior_of(flight), steps)
+    return bundle_adjust(flight.views, start, np.zeros(9), prior_of(flight), steps)
 
 
 def test_the_reprojections_jacobians_match_finite_differences():
@@ -32,7 +36,7 @@ def test_the_reprojections_jacobians_match_finite_differences():
         return reprojection.predict(rays + change[7:], rho + change[6], host_m, *pose).xy
 
     found = reprojection.predict(rays, rho, host_m, viewer_m, viewer)
-    analytic = np.dstack([found.by_twist, found.by_inverse_depth, found.by_world])
+    analytic = np.dstack([found.jacobian_pose, found.by_inverse_depth, found.by_world])
     assert analytic == pytest.approx(numeric_jacobian(predicted, 10), abs=1e-6)
 
 
@@ -54,7 +58,7 @@ def test_a_step_by_the_schur_complement_equals_the_dense_one():
     flight = synthetic(1, keyframes=4, features=60, errors=0.2)
     nav, seen, origin_m = (
         flight.nav_poses,
-        _Sightings(flight.views),
+        Observations(flight.views),
         flight.nav_poses.position_m[-1],
     )
     hosts, start = seen.host[seen.feature], (nav.position_m - origin_m, nav.world_from_camera)

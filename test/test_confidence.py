@@ -4,14 +4,14 @@ import pytest
 from aerial_track_range.common.classes import Catalogue
 from aerial_track_range.common.clock import NS
 from aerial_track_range.ranging.confidence import Confidence, size_evidence
-from aerial_track_range.ranging.known_size import Sightings
+from aerial_track_range.ranging.known_size import BoxObservations
 from aerial_track_range.tracking.tracks import Tracks
 
 
 def evidence(name, side_m, down_deg=45, sigma=0.03, cut_off=False):
     one, depth_m = np.ones(1), 50.0
     extent = np.array([[0.4, 1]]) * side_m / depth_m
-    seen = Sightings(
+    seen = BoxObservations(
         np.array([[0.0, 0, 1]]), extent, one / 1000, np.array([name]), one, one == cut_off, one
     )
     sine = np.sin(np.radians([down_deg]))

@@ -11,7 +11,7 @@ from aerial_track_range.detection.detections import Detections
 from aerial_track_range.detection.detector import BUNDLED_MODEL, Detector, float_twin
 from aerial_track_range.detection.tiles import merged, tiles
 from aerial_track_range.evaluation.detection import rank, score_set
-from aerial_track_range.geometry.boxes import areas, from_centres, overlap, shared_area, sizes
+from aerial_track_range.geometry.boxes import areas, from_centres, iou, shared_area, sizes
 from aerial_track_range.readers.labels.sets import LabelledImage, LabelledSet
 from aerial_track_range.settings import Settings
 from aerial_track_range.simulation.render import Renderer
@@ -29,7 +29,7 @@ def scene():
 
 
 def share_found(found, boxes):
-    return (overlap(boxes[:, None], found.boxes).max(axis=1, initial=0) > 0.5).mean()
+    return (iou(boxes[:, None], found.boxes).max(axis=1, initial=0) > 0.5).mean()
 
 
 def test_a_peak_decodes_to_its_box_and_its_groups_likeliest_class():
@@ -79,7 +79,7 @@ def test_tiles_cover_the_image_and_objects_on_seams_come_out_once_and_whole(seed
         )
     joined = merged(np.vstack([(0, 0, *size), parts]), found)
     assert len(joined) == len(truth)
-    assert overlap(truth[:, None], joined.boxes).max(axis=1).min() > 0.999
+    assert iou(truth[:, None], joined.boxes).max(axis=1).min() > 0.999
 
 
 def test_tiles_find_what_shrinking_a_large_frame_loses(scene):
@@ -90,7 +90,7 @@ def test_tiles_find_what_shrinking_a_large_frame_loses(scene):
     tiled = Detector(Settings(min_score=0.3)).detect(large)
     whole = Detector(Settings(min_score=0.3, tile_scale=0)).detect(large)
     assert share_found(tiled, truth) > max(0.85, share_found(whole, truth) + 0.15)
-    assert (overlap(truth[:, None], tiled.boxes) > 0.5).sum(axis=1).mean() < 1.03
+    assert (iou(truth[:, None], tiled.boxes) > 0.5).sum(axis=1).mean() < 1.03
 
 
 def test_a_vehicle_that_fills_the_frame_is_found_whole(scene):
@@ -122,7 +122,7 @@ def test_the_float_twin_agrees_with_the_int8_model(scene):
     quantised = Detector(Settings(min_score=0.6)).detect(scene[0])
     exact = Detector(Settings(model=str(float_twin(BUNDLED_MODEL)))).detect(scene[0])
     assert len(quantised) >= 3
-    assert overlap(quantised.boxes[:, None], exact.boxes).max(axis=1).min() > 0.8
+    assert iou(quantised.boxes[:, None], exact.boxes).max(axis=1).min() > 0.8
 
 
 def test_classes_can_be_chosen_and_a_misspelt_one_is_refused(scene):
@@ -141,7 +141,7 @@ def test_detect_writes_boxes_for_8_and_16_bit_photos_and_keeps_them(tmp_path, co
     rows = read_rows(out / "detections.csv")
     for frame, name in (("1", "a.png"), ("2", "b.tiff")):
         own = boxes_of([row for row in rows if (row["frame"], row["image"]) == (frame, name)])
-        assert (overlap(boxes[:, None], own).max(axis=1) > 0.5).mean() > 0.6
+        assert (iou(boxes[:, None], own).max(axis=1) > 0.5).mean() > 0.6
     assert json.loads((out / "run.json").read_text())["provider"] == "CPU"
     assert cv2.VideoCapture(str(out / "annotated.mp4")).read()[0]
     assert "--overwrite" in command("detect", tmp_path, "--out", out, status=2).stderr

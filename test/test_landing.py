@@ -12,7 +12,7 @@ from flights import column, footage, read_rows
 from aerial_track_range.common.clock import NS
 from aerial_track_range.common.flags import NONE
 from aerial_track_range.detection.detections import Detections
-from aerial_track_range.estimation.video_mapper import TerrainMapper
+from aerial_track_range.estimation.video_mapper import VideoMapper
 from aerial_track_range.frame import Frame
 from aerial_track_range.geometry.camera import Camera
 from aerial_track_range.geometry.lens import Lens
@@ -168,7 +168,7 @@ def test_a_zone_in_metres_keeps_its_size_when_the_lens_is_corrected(monkeypatch)
     landmarks = Landmarks(ground_m, np.full(300, 0.003), np.ones(300, bool))
     lens = Lens(np.log(true.fx / guessed.fx))
     state = TerrainState(NONE, guessed, view, lens, landmarks, scale_sigma=0.005)
-    monkeypatch.setattr(TerrainMapper, "update", lambda *_: state)
+    monkeypatch.setattr(VideoMapper, "update", lambda *_: state)
     (result,) = watched([shots()[0].frame], landing_zone_m=5.0)
     assert (result.zone[2:] - result.zone[:2]) * 20 / true.fx == pytest.approx([5, 5], rel=0.01)
 

@@ -10,7 +10,7 @@ from flights import boxes_of, column, fly, footage, read_rows
 from aerial_track_range.common.errors import InputError
 from aerial_track_range.detection.detections import Detections
 from aerial_track_range.evaluation.lock import hostile_run, verdict
-from aerial_track_range.geometry.boxes import areas, centres, overlap
+from aerial_track_range.geometry.boxes import areas, centres, iou
 from aerial_track_range.settings import Settings
 from aerial_track_range.simulation.lookalikes import KINDS, shots
 from aerial_track_range.tracking.follower import Follower
@@ -18,8 +18,10 @@ from aerial_track_range.tracking.lock.status import Designation
 
 
 def step(follower, shot, choice=None):
-    features = follower.see(shot.frame, shot.found)
-    return follower.follow(shot.frame, shot.found, features, choice=choice), follower.lock.status
+    features = follower.track_features(shot.frame, shot.found)
+    return follower.track_objects(
+        shot.frame, shot.found, features, choice=choice
+    ), follower.lock.status
 
 
 def locked_run(scene, **settings):
@@ -46,9 +48,9 @@ def test_the_locked_id_is_only_ever_on_its_object_and_it_has_no_second_row():
         for shot, (tracks, lock) in zip(scene, locked_run(scene), strict=True):
             own = tracks[(tracks.ids == 1) & ~tracks.coasting]
             assert len(own) == (lock.state == "locked") and len(set(tracks.ids)) == len(tracks)
-            assert (overlap(own.boxes, shot.boxes[0]) > 0.2).all()
-            if len(own) and overlap(*shot.boxes) == 0 and kind != "noise":
-                assert (overlap(tracks.boxes, shot.boxes[0]) > 0.6).sum() == 1
+            assert (iou(own.boxes, shot.boxes[0]) > 0.2).all()
+            if len(own) and iou(*shot.boxes) == 0 and kind != "noise":
+                assert (iou(tracks.boxes, shot.boxes[0]) > 0.6).sum() == 1
 
 
 def test_a_short_miss_keeps_the_id_and_after_a_loss_a_new_lock_has_another():
@@ -97,7 +99,7 @@ def test_an_automatic_lock_is_tentative_at_first_and_a_release_keeps_the_id():
     follower.lock.release()
     tracks, lock = step(follower, scene[10])
     assert lock.state == "idle"
-    assert overlap(tracks.boxes[tracks.ids == locks[-1].track_id], locks[-1].box) > 0.4
+    assert iou(tracks.boxes[tracks.ids == locks[-1].track_id], locks[-1].box) > 0.4
 
 
 def test_an_onnx_embedding_takes_the_histograms_place(tmp_path):
@@ -138,7 +140,7 @@ def test_run_locks_ranges_and_prints(tmp_path, command):
     assert (locks[0]["x1"], locks[0]["track_id"], locks[-1]["picked_by"]) == ("", "", "operator")
     own = [row for row in rows if row["track_id"] == locks[-1]["track_id"]]
     assert int(own[0]["frame"]) < 5, "it keeps the id that it had"
-    assert overlap(boxes_of(own[-1:]), truth[-1].boxes) > 0.6
+    assert iou(boxes_of(own[-1:]), truth[-1].boxes) > 0.6
     assert column(own, "range_m")[-1] == pytest.approx(truth[-1].range_m[0], rel=0.06)
     lines = [line for line in done.stdout.splitlines() if line.startswith("frame")]
     assert len(lines) == len(rows)

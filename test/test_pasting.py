@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from aerial_track_range.common.errors import InputError
-from aerial_track_range.geometry.boxes import overlap, shared_area
+from aerial_track_range.geometry.boxes import iou, shared_area
 from aerial_track_range.readers.labels.sets import LabelledImage, LabelledSet
 from aerial_track_range.training.crops import CropSource
 from aerial_track_range.training.material import Material
@@ -47,7 +47,7 @@ def test_pasted_objects_keep_off_labelled_ones_and_faint_ones_are_ignored():
         paster, rng = Paster({"buoy": [black_bar]}, None), np.random.default_rng(0)
         for _ in range(40):
             boxes, named = paster.paste(np.full((224, 224, 3), ground, np.uint8), taken, 3, 0, rng)
-            assert overlap(boxes, taken[0]).max(initial=0) < 0.15
+            assert iou(boxes, taken[0]).max(initial=0) < 0.15
             names.setdefault(ground, set()).update(named)
     assert "buoy" in names[0, 160, 0] and "buoy" not in names[0, 0, 0]
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from flights import boxes_of, column, read_rows
 
-from aerial_track_range.geometry.boxes import centres, overlap, sizes
+from aerial_track_range.geometry.boxes import centres, iou, sizes
 
 
 def test_the_walking_person_is_followed(tmp_path, command, real_data):
@@ -15,7 +15,7 @@ def test_the_walking_person_is_followed(tmp_path, command, real_data):
     frames, boxes = column(rows, "frame"), boxes_of(rows)
     truth = read_rows(real_data / "video" / "person12_1.csv")
     for real in truth:
-        fit = overlap(boxes, boxes_of([real])) * (frames == int(real["frame"]))
+        fit = iou(boxes, boxes_of([real])) * (frames == int(real["frame"]))
         if fit.max() > 0.3 and rows[fit.argmax()]["class"] == "person":
             ids.append(rows[fit.argmax()]["track_id"])
     print(
@@ -95,4 +95,4 @@ def test_the_lock_stays_on_one_of_a_group(tmp_path, command, real_data):
     locks = [locks[int(row["frame"]) - 1] for row in truth]
     locked = np.array([row["state"] == "locked" for row in locks])
     assert locked.mean() > 0.9
-    assert overlap(boxes_of(locks), boxes_of(truth))[locked].min() > 0.1
+    assert iou(boxes_of(locks), boxes_of(truth))[locked].min() > 0.1

@@ -14,7 +14,7 @@ from aerial_track_range.detection.onnx_model import OnnxModel
 from aerial_track_range.detection.second_look import SecondLook, verifier_of
 from aerial_track_range.detection.verdict_memory import VerdictMemory
 from aerial_track_range.frame import Frame
-from aerial_track_range.geometry.boxes import from_centres, overlap
+from aerial_track_range.geometry.boxes import from_centres, iou
 from aerial_track_range.settings import Settings
 from aerial_track_range.simulation.render import Renderer
 from aerial_track_range.simulation.scenario import Scenario
@@ -45,7 +45,7 @@ def scene():
     cars = objects.boxes[(objects.shown > 0.95) & (objects.classes == "car")]
     places = np.random.default_rng(0).uniform(50, np.array(image.shape[1::-1]) - 50, (60, 2))
     bare = from_centres(places, cars[0, 2:] - cars[0, :2])
-    return image, cars, bare[~overlap(bare[:, None], objects.boxes).any(axis=1)][: len(cars)]
+    return image, cars, bare[~iou(bare[:, None], objects.boxes).any(axis=1)][: len(cars)]
 
 
 def test_it_tells_real_boxes_from_false_ones_and_settles_the_class(scene):
@@ -109,7 +109,7 @@ def test_a_users_model_is_judged_only_by_a_verifier_of_its_own(scene, tmp_path):
 
     def scores(**settings):
         found = Detector(Settings(**settings)).detect(image)
-        return found.scores[overlap(cars[:, None], found.boxes).argmax(axis=1)]
+        return found.scores[iou(cars[:, None], found.boxes).argmax(axis=1)]
 
     assert not np.allclose(scores(model=str(model)), scores())
     shutil.copy(verifier_of(BUNDLED_MODEL), tmp_path / "model.verifier.onnx")

@@ -12,7 +12,7 @@ from aerial_track_range.common.clock import NS
 from aerial_track_range.detection.cadence import Cadence
 from aerial_track_range.evaluation.comparison import compare_objects
 from aerial_track_range.evaluation.scores import scores, warmed_up
-from aerial_track_range.geometry.boxes import overlap
+from aerial_track_range.geometry.boxes import iou
 from aerial_track_range.readers.formats.tables import read_table
 from aerial_track_range.readers.video import Video
 from aerial_track_range.settings import Settings
@@ -61,7 +61,7 @@ def test_carried_frames_keep_boxes_ranges_and_intervals(video, every_frame, pres
     assert found["coverage"] > 0.85 and found["wrong_among_reliable"] < 0.01
 
     real, ours = zip(*outcome.matched(), strict=True)
-    fits, frames = overlap(boxes_of(real), boxes_of(ours)), column(ours, "frame")
+    fits, frames = iou(boxes_of(real), boxes_of(ours)), column(ours, "frame")
     by_frame = [fits[frames == number].mean() for number in range(15, 105)]
     assert min(by_frame) > np.median(by_frame) - 0.15
     steps_m = np.diff(column(outcome.rows("frames"), "north_m")[45:])

@@ -7,7 +7,7 @@ from scipy.optimize import linear_sum_assignment
 from aerial_track_range.common.clock import NS
 from aerial_track_range.detection.detections import Detections
 from aerial_track_range.frame import Frame
-from aerial_track_range.geometry.boxes import from_centres, overlap
+from aerial_track_range.geometry.boxes import from_centres, iou
 from aerial_track_range.geometry.camera import Camera
 from aerial_track_range.geometry.rotations import world_from_camera
 from aerial_track_range.motion.features import warp
@@ -34,7 +34,7 @@ def found(*things):
 
 
 def follow(follower, frame, seen):
-    return follower.follow(frame, seen, follower.see(frame, seen))
+    return follower.track_objects(frame, seen, follower.track_features(frame, seen))
 
 
 def track(frames, **settings):
@@ -109,7 +109,7 @@ def test_features_follow_a_known_warp_through_a_change_of_exposure(seed):
         views.append(
             (
                 np.vstack([affine, (0, 0, 1)]),
-                follower.see(Frame(index, index * NS // 10, image), Detections.none()),
+                follower.track_features(Frame(index, index * NS // 10, image), Detections.none()),
             )
         )
     (start, first), (end, last) = views[0], views[-1]
@@ -123,7 +123,7 @@ def test_features_follow_a_known_warp_through_a_change_of_exposure(seed):
 def test_tiny_images_and_a_change_of_size_do_no_harm(shape):
     follower = Follower(Settings())
     for index, (height, width) in enumerate([(360, 640), shape, shape, (360, 640), (360, 640)]):
-        features = follower.see(
+        features = follower.track_features(
             Frame(index, index * NS // 10, GROUND[:height, :width]), Detections.none()
         )
     assert features.now_from_before == pytest.approx(np.eye(3), abs=0.05)
@@ -157,7 +157,7 @@ def test_a_swing_of_the_camera_is_found_from_the_boxes_alone(seed, count):
         seen = boxes + np.tile(shift, 2) + rng.normal(0, 0.4, boxes.shape)
         tracks = tracker.update(index * NS // 5, people(seen))
     tracks = tracks[~tracks.coasting]
-    kept = (tracks.ids <= count) & (overlap(tracks.boxes, seen[(tracks.ids - 1) % count]) > 0.5)
+    kept = (tracks.ids <= count) & (iou(tracks.boxes, seen[(tracks.ids - 1) % count]) > 0.5)
     assert kept.sum() >= 0.98 * count
 
 
@@ -192,8 +192,8 @@ def test_over_blank_ground_the_pose_gives_the_cameras_motion():
     for index, state in enumerate(map(looking_down, (0, 0, 0, 6, 6, 0), (0, 0, 0, 0, 25, -10))):
         frame = Frame(index, index * NS // 10, np.full((360, 640, 3), 200, np.uint8))
         seen = people(box_at(state, place_m))
-        tracks = follower.follow(frame, seen, follower.see(frame, seen), state)
-        follower.hear(tracks.ids[:0], np.zeros((0, 3)), state)
+        tracks = follower.track_objects(frame, seen, follower.track_features(frame, seen), state)
+        follower.apply_range_feedback(tracks.ids[:0], np.zeros((0, 3)), state)
         assert tracks.ids.tolist() == [1] * (index > 0)
         assert not tracks.coasting.any()
 
@@ -207,9 +207,9 @@ def test_a_ranged_object_on_a_roof_is_found_again_where_its_own_ground_has_gone(
         state, left = looking_down(east_m), round(10 * east_m)
         frame = Frame(index, index * NS // 10, GROUND[:360, left : left + 640])
         seen = people(box_at(state, place_m))[np.array([not 15 <= index < 32])]
-        tracks = follower.follow(frame, seen, follower.see(frame, seen), state)
+        tracks = follower.track_objects(frame, seen, follower.track_features(frame, seen), state)
         sure = tracks.ids[~tracks.coasting & ranged]
-        follower.hear(sure, place_m[: len(sure)], state)
+        follower.apply_range_feedback(sure, place_m[: len(sure)], state)
     assert tracks.ids.tolist() == [last_id]
 
 

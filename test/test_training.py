@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from aerial_track_range.detection.detector import Detector
-from aerial_track_range.geometry.boxes import overlap
+from aerial_track_range.geometry.boxes import iou
 from aerial_track_range.readers.labels.search import read_sets
 from aerial_track_range.settings import Settings
 from aerial_track_range.simulation.labelled_frames import write_labelled_frames
@@ -67,7 +67,7 @@ def test_a_models_float_twin_holds_its_weights(tmp_path):
     image = cv2.imread(str(labelled.images[0].path))
     before = Detector(Settings(min_score=0.6)).detect(image)
     after = Detector(Settings(model=str(tmp_path / "again.onnx"))).detect(image)
-    assert len(before) and overlap(before.boxes[:, None], after.boxes).max(axis=1).min() > 0.8
+    assert len(before) and iou(before.boxes[:, None], after.boxes).max(axis=1).min() > 0.8
 
 
 @pytest.mark.parametrize("start", ["random", "imagenet"])
@@ -125,7 +125,7 @@ def test_mining_finds_unlabelled_cars_but_not_ignored_ones_and_crops_go_there(tm
     network, names = starting_network("bundled", set())
     source, rng = CropSource(names, Material([LabelledSet("a", [item])])), np.random.default_rng(0)
     mine(network, source, Hardware.best(), rng)
-    fits = overlap(cars[:, None], source.false_boxes[str(path)]).max(axis=1)
+    fits = iou(cars[:, None], source.false_boxes[str(path)]).max(axis=1)
     assert fits[0] == 0 and fits[1:].max() > 0.5
 
     def share_with_ignored_car():

@@ -10,7 +10,7 @@ from scipy.special import expit, logit
 
 from aerial_track_range.common.arrays import Floats, Names
 from aerial_track_range.common.classes import CLASSES, group_of, groups_of
-from aerial_track_range.detection.detections import MOST_BOXES, Detections, unrepeated
+from aerial_track_range.detection.detections import MOST_BOXES, Detections, nms
 from aerial_track_range.geometry import boxes as box_math
 
 STRIDE_PX = 4
@@ -59,9 +59,9 @@ class CentreHead:
         middle = np.stack([column, row], axis=-1) + 0.5 + shape[..., :2] * np.sqrt(size / 2)
         votes = box_math.from_centres(middle, size) * STRIDE_PX
         weight = np.exp(_VOTE * (around - around[:, 4:5]))
-        weight *= box_math.overlap(votes, votes[:, 4:5]) >= 0.5
+        weight *= box_math.iou(votes, votes[:, 4:5]) >= 0.5
         boxes = (votes * weight[..., None]).sum(axis=1) / weight.sum(axis=1)[:, None].clip(1e-9)
         scores = expit(_SCORE_GAIN * around[:, 4].astype(float) + _SCORE_BIAS)
         named = np.where(self._members[group], kinds[place][..., 4].T, -np.inf).argmax(axis=1)
-        kept = unrepeated(boxes, scores, self._rivals[group], _SAME_OBJECT_OVERLAP)
+        kept = nms(boxes, scores, self._rivals[group], _SAME_OBJECT_OVERLAP)
         return Detections(boxes, scores, self._names[named])[kept]

@@ -47,7 +47,7 @@ class Detections(Rows):
         return replace(self, boxes=self.boxes * [*scale, *scale] + [*shift, *shift])
 
 
-def unrepeated(boxes: Floats, scores: Floats, kinds: Ints, overlap: float) -> Ints:
+def nms(boxes: Floats, scores: Floats, kinds: Ints, overlap: float) -> Ints:
     """The rows that non-maximum suppression keeps within each kind, best first."""
     rectangles = np.hstack([boxes[:, :2], box_math.sizes(boxes)]).astype(float)
     rectangles[:, 0] += kinds * 1e6  # so that no two kinds overlap

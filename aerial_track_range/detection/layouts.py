@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from aerial_track_range.common.arrays import Floats, Ints, Rows
-from aerial_track_range.detection.detections import MOST_BOXES, unrepeated
+from aerial_track_range.detection.detections import MOST_BOXES, nms
 from aerial_track_range.geometry import boxes as box_math
 
 # The limits that the Ultralytics package applies by default.
@@ -48,7 +48,7 @@ class Layout:
         if not self.raw or not len(found):
             return found
         if np.isnan(found.angles[0]):
-            return found[unrepeated(found.boxes, found.scores, found.kinds, _SAME_OBJECT_OVERLAP)]
+            return found[nms(found.boxes, found.scores, found.kinds, _SAME_OBJECT_OVERLAP)]
         return _unrepeated_turned(found[: 2 * MOST_BOXES])
 
 

@@ -9,7 +9,7 @@ from aerial_track_range.common.arrays import Image
 from aerial_track_range.common.classes import group_numbers
 from aerial_track_range.common.images import shrunk
 from aerial_track_range.detection.centre_head import CentreHead
-from aerial_track_range.detection.detections import Detections, unrepeated
+from aerial_track_range.detection.detections import Detections, nms
 from aerial_track_range.detection.onnx_model import OnnxModel
 from aerial_track_range.geometry import boxes as box_math
 from aerial_track_range.settings import Settings
@@ -98,5 +98,5 @@ def _with_large(fine: Detections, large: Detections) -> Detections:
     big = box_math.sizes(both.boxes).max(axis=1) > _LARGE_PX / 2
     rows = np.flatnonzero(big & ~part)
     kept = ~big & ~part
-    kept[rows[unrepeated(both.boxes[rows], both.scores[rows], groups[rows], 0.55)]] = True
+    kept[rows[nms(both.boxes[rows], both.scores[rows], groups[rows], 0.55)]] = True
     return both[kept]

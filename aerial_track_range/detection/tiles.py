@@ -43,7 +43,7 @@ def merged(views: Ints, found: list[Detections]) -> Detections:
         parts = every.boxes.clip(np.tile(shared[:2], 2), np.tile(shared[2:], 2))
         ours, theirs = (np.flatnonzero((view == v) & (box_math.areas(parts) > 0)) for v in (a, b))
         if len(ours) and len(theirs):
-            fit = box_math.overlap(parts[ours, None], parts[theirs])
+            fit = box_math.iou(parts[ours, None], parts[theirs])
             fit *= groups[ours, None] == groups[theirs]
             best = fit.argmax(axis=1)
             mutual = fit.argmax(axis=0)[best] == np.arange(len(ours))

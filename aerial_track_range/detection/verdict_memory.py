@@ -57,7 +57,7 @@ class VerdictMemory:
             self._saved = _MOST_SAVED
         elif len(then := then[judged.looks > 0]):
             groups = group_numbers(np.concatenate([found.classes, then.classes]))
-            fit = box_math.overlap(found.boxes[:, None], then.boxes)
+            fit = box_math.iou(found.boxes[:, None], then.boxes)
             fit *= groups[: len(found), None] == groups[len(found) :]
             same = fit.max(axis=1) > _SAME_OBJECT_OVERLAP
             now[same] = judged[judged.looks > 0][fit.argmax(axis=1)[same]]

@@ -13,7 +13,7 @@ from scipy import linalg
 from aerial_track_range.common.arrays import Floats, Ints, Rows
 from aerial_track_range.estimation import reprojection
 from aerial_track_range.estimation.calibration import FOCAL, SIZE, lens_of
-from aerial_track_range.estimation.prior import Misfit, NavigationPrior
+from aerial_track_range.estimation.prior import NavigationPrior, ReducedChi2
 from aerial_track_range.estimation.reprojection import View
 from aerial_track_range.geometry.rotations import rotate
 from aerial_track_range.terrain.state import Poses
@@ -62,13 +62,13 @@ class Solution:
     covariance: Floats
     depths: Depths
     scale_sigma: float
-    misfit: Misfit
+    misfit: ReducedChi2
     error_px: float
     attitude_sigma: Floats
     scale_by_radial: float
 
 
-class _Sightings:
+class Observations:
     """Every sighting of a feature outside its host, sorted by the pair of views."""
 
     def __init__(self, views: list[View]) -> None:
@@ -95,7 +95,7 @@ class _Sightings:
         return np.asarray(np.bincount(self.feature, values, len(self.ids)), float)
 
 
-def adjust(
+def bundle_adjust(
     views: list[View],
     start: Poses,
     calibration: Floats,
@@ -107,7 +107,7 @@ def adjust(
 
     `held_focal` is a weight and a value that hold the focal length without making it any surer.
     """
-    seen = _Sightings(views)
+    seen = Observations(views)
     if len(seen.ids) < LEAST_GOOD:
         return None
     origin_m = start.position_m[-1]
@@ -130,7 +130,7 @@ def adjust(
         root = np.sqrt(weight)[:, None] / (_WEIGHED_AS_PX * seen.pixel)
 
         rows = np.empty((len(root), 2, 9))
-        rows[..., :6] = predicted.by_twist
+        rows[..., :6] = predicted.jacobian_pose
         outward = rotate(predicted.by_world, world_rays - attitude[hosts, :, 2])
         host_bend, bend = (square / (1 + lens.radial * square) for square in squares)
         rows[..., 6] = predicted.xy - outward
@@ -213,7 +213,7 @@ def _dot(a: Floats, b: Floats) -> Floats:
 
 
 def _triangulate(
-    seen: _Sightings,
+    seen: Observations,
     world_rays: Floats,
     measured: Floats,
     host_m: Floats,
@@ -231,7 +231,7 @@ def _triangulate(
     )
 
 
-def _pose_equations(seen: _Sightings, rows: Floats, count: int) -> Floats:
+def _pose_equations(seen: Observations, rows: Floats, count: int) -> Floats:
     """The product J'J over twists, the lens and, last, the residual."""
     blocks = np.zeros((count, count, 9, 9))
     for first, end in pairwise(seen.pair_bounds):
@@ -244,7 +244,7 @@ def _pose_equations(seen: _Sightings, rows: Floats, count: int) -> Floats:
     return np.block([[twists, edge], [edge.T, blocks.sum(axis=(0, 1))[6:, 6:]]])
 
 
-def _coupling(seen: _Sightings, products: Floats, count: int) -> Floats:
+def _coupling(seen: Observations, products: Floats, count: int) -> Floats:
     """Each inverse depth's row of J'J, against the same columns."""
     totals = np.column_stack([seen.total(column) for column in products.T])
     twists = np.zeros((len(seen.ids), count, 6))

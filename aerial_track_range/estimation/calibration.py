@@ -51,7 +51,7 @@ class Calibration:
         weakness = (self._focal_evidence(prior) * _TELLING_FOCAL**2) ** -2
         return min(weakness, _MOST_RESTRAINT) / before[FOCAL, FOCAL], before[FOCAL] @ prior[1]
 
-    def learn(
+    def accumulate_prior(
         self, prior: tuple[Floats, Floats], share: float, seconds: float, guessed: bool
     ) -> None:
         """Keep the `share` of the window's evidence that is about to leave it.
@@ -61,8 +61,8 @@ class Calibration:
         information, keep = np.linalg.inv(self.covariance), np.exp(-seconds / _MEMORY_S)
         gained, pull = information - prior[0], information @ self.value - prior[1]
         if guessed and self._focal_evidence(prior) < 2 / _TELLING_FOCAL**2:
-            gained, pull = _without(FOCAL, gained, pull)
-            others, other_pull = _without(FOCAL, self._learned, self._learned_pull)
+            gained, pull = marginalise(FOCAL, gained, pull)
+            others, other_pull = marginalise(FOCAL, self._learned, self._learned_pull)
             self._learned = self._learned - (1 - keep) * others
             self._learned_pull, keep = self._learned_pull - (1 - keep) * other_pull, 1.0
         self._learned = keep * self._learned + share * gained
@@ -77,7 +77,7 @@ class Calibration:
         """One error has turned out to be about `value`, whatever was believed before."""
         self.value[index] = self._centre[index] = value
         self._least_sigma[index] = sigma
-        self._learned, self._learned_pull = _without(index, self._learned, self._learned_pull)
+        self._learned, self._learned_pull = marginalise(index, self._learned, self._learned_pull)
 
     def restart(self, prior: tuple[Floats, Floats]) -> None:
         """Drop what the current window has suggested."""
@@ -85,7 +85,7 @@ class Calibration:
         self.value = self.covariance @ prior[1]
 
 
-def _without(index: int, information: Floats, pull: Floats) -> tuple[Floats, Floats]:
+def marginalise(index: int, information: Floats, pull: Floats) -> tuple[Floats, Floats]:
     """What is left of some evidence when one error may be anything."""
     column = information[index] / max(information[index, index], 1e-9)
     return information - np.outer(column, information[index]), pull - column * pull[index]

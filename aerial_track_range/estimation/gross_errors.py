@@ -39,19 +39,19 @@ def better_clock(poses: Poses, navigation: Navigation, current_s: float) -> floa
     """A clock offset at which the logged attitude rocks clearly more like the images do."""
     offsets_s = np.append(_CLOCK_OFFSETS_S, current_s)
     stamps_ns = poses.stamp_ns - (offsets_s[:, None] * NS).astype(np.int64)
-    told = navigation.camera_poses(stamps_ns.ravel())
-    if told is None:
+    nav_poses = navigation.camera_poses(stamps_ns.ravel())
+    if nav_poses is None:
         return None
-    epochs = told.epoch.reshape(stamps_ns.shape)
-    usable = (told.known.reshape(stamps_ns.shape) & (epochs == epochs[-1, -1])).all(axis=0)
+    epochs = nav_poses.epoch.reshape(stamps_ns.shape)
+    usable = (nav_poses.known.reshape(stamps_ns.shape) & (epochs == epochs[-1, -1])).all(axis=0)
     if usable.sum() < 4:
         return None
     seen = np.tile(poses.world_from_camera, (len(offsets_s), 1, 1))
-    errors = seen @ told.world_from_camera.transpose(0, 2, 1)
+    errors = seen @ nav_poses.world_from_camera.transpose(0, 2, 1)
     errors = errors.reshape(*stamps_ns.shape, 3, 3)[:, usable]
     turns = rotations.log((errors @ errors[:, :1].swapaxes(2, 3)).reshape(-1, 3, 3))
     spread = turns.reshape(len(offsets_s), -1, 3).var(axis=1).sum(axis=1)
     best = spread.argmin()
-    noise = max(np.median(told.attitude_sigma) ** 2, spread[best] / 3)
+    noise = max(np.median(nav_poses.attitude_sigma) ** 2, spread[best] / 3)
     clearly = (spread[-1] - spread[best]) * usable.sum() > 30 * noise
     return float(offsets_s[best]) if clearly and abs(offsets_s[best] - current_s) > 0.06 else None

@@ -15,7 +15,7 @@ _CALM_MISFIT = 1.8
 _REGAINED_FOCAL, _LOST_FOCAL = 0.025, 0.15
 
 
-class Doubts:
+class IntegrityMonitor:
     def __init__(self) -> None:
         self.flags = NONE
         self.lens_replaced = False

@@ -18,8 +18,8 @@ from aerial_track_range.estimation.solver import WindowSolver
 from aerial_track_range.estimation.visual_attitude import CarriedAttitude
 from aerial_track_range.estimation.window import SIZE, Window, shared
 from aerial_track_range.geometry.camera import Camera
-from aerial_track_range.navigation.buffer import CameraPoses, Navigation
-from aerial_track_range.navigation.readings import Look
+from aerial_track_range.navigation.buffer import Navigation, NavPoses
+from aerial_track_range.navigation.readings import AttitudePrior
 from aerial_track_range.terrain.landmark_map import LandmarkMap
 from aerial_track_range.terrain.state import Landmarks, Poses
 
@@ -56,7 +56,7 @@ class VisualOdometry:
     @property
     def flags(self) -> Flag:
         unscaled = Flag.SHORT_BASELINE if self.scale_sigma > _ADRIFT_SIGMA else NONE
-        return self._solver.doubts.flags | unscaled
+        return self._solver.integrity.flags | unscaled
 
     @property
     def pointing_sigma(self) -> float:
@@ -72,27 +72,29 @@ class VisualOdometry:
     def landmarks(self, followed: Ints, pose: Pose) -> Landmarks:
         return self.map.in_view(followed, self._solver.camera, *pose).joined(self._fresh)
 
-    def update(self, view: View, told: CameraPoses, camera: Camera, look: Look | None) -> Pose:
+    def update(
+        self, view: View, nav_poses: NavPoses, camera: Camera, look: AttitudePrior | None
+    ) -> Pose:
         """The camera's position and `world_from_camera` for this view."""
-        if camera != self._solver.camera and self._solver.doubts.lens_replaced:
+        if camera != self._solver.camera and self._solver.integrity.lens_replaced:
             self._doubt_lens(-self.calibration.value[FOCAL])  # camera_info has caught up
         self._solver.camera, self._fresh = camera, Landmarks.none()
-        urgent = self._epoch is not None and told.epoch[0] > self._epoch
-        self._epoch = max(int(told.epoch[0]), self._epoch or 0)
+        urgent = self._epoch is not None and nav_poses.epoch[0] > self._epoch
+        self._epoch = max(int(nav_poses.epoch[0]), self._epoch or 0)
         if urgent:
             self._solver.free_heading()
         corrected = replace(view, rays=self.calibration.lens.corrected(view.rays))
         if self._navigation.position_only:
-            self.carried.turn(corrected, told, self._depth_m, look)
+            self.carried.turn(corrected, nav_poses, self._depth_m, look)
         elif self._navigation.slow_gimbal:
             clock_s = float(np.sqrt(self.calibration.covariance[CLOCK, CLOCK]))
-            told = self._gimbal.point(corrected, told, self._depth_m, clock_s)
+            nav_poses = self._gimbal.point(corrected, nav_poses, self._depth_m, clock_s)
         else:
             self._gimbal.remember(corrected)
-        self.turn_rate = told.turn_rate[0]
-        pose = self._told_pose(told)
+        self.turn_rate = nav_poses.turn_rate[0]
+        pose = self._told_pose(nav_poses)
         if self._window and self._reference:
-            found, surprising = self._locate(self._window, self._reference, corrected, told)
+            found, surprising = self._locate(self._window, self._reference, corrected, nav_poses)
             if found is None or found.error_px > _LOST_PX:
                 self._window = self._reference = None
             else:
@@ -101,12 +103,12 @@ class VisualOdometry:
         if urgent and self._reference is None:
             self._start_again()
         if self._window is None or shared(self._window.views[-1], view) < 0.05:
-            pose, self._fresh = self._told_pose(told), Landmarks.none()
-            self._window, self._reference = Window(view, _one_pose(view, pose), told), None
+            pose, self._fresh = self._told_pose(nav_poses), Landmarks.none()
+            self._window, self._reference = Window(view, _one_pose(view, pose), nav_poses), None
         elif urgent or self._is_keyframe(self._window, view, pose[0]):
-            self._window.add(view, _one_pose(view, pose), told)
+            self._window.add(view, _one_pose(view, pose), nav_poses)
             pose, self._fresh = (
-                self._refine(self._window) or self._told_pose(told),
+                self._refine(self._window) or self._told_pose(nav_poses),
                 Landmarks.none(),
             )
         if self._reference is None:
@@ -116,29 +118,31 @@ class VisualOdometry:
         self._last = _one_pose(view, pose)
         return pose
 
-    def _told_pose(self, told: CameraPoses) -> Pose:
+    def _told_pose(self, nav_poses: NavPoses) -> Pose:
         if self._navigation.position_only:
-            return told.position_m[0], self.carried.world_from_camera
-        attitude = corrected_attitude(told.world_from_camera[0], self.calibration.value)
-        return told.position_m[0], attitude
+            return nav_poses.position_m[0], self.carried.world_from_camera
+        attitude = corrected_attitude(nav_poses.world_from_camera[0], self.calibration.value)
+        return nav_poses.position_m[0], attitude
 
     def _locate(
-        self, window: Window, reference: Reference, view: View, told: CameraPoses
+        self, window: Window, reference: Reference, view: View, nav_poses: NavPoses
     ) -> tuple[Location | None, bool]:
         """Also says whether the result is too far from navigation to go unchecked."""
-        then, last = window.told[-1:], self._last
-        if told.epoch[0] != then.epoch[0] and last:  # navigation stepped, so it is no guide
+        then, last = window.nav_poses[-1:], self._last
+        if nav_poses.epoch[0] != then.epoch[0] and last:  # navigation stepped, so it is no guide
             ahead_s = min((view.stamp_ns - last.stamp_ns[0]) / NS, 1)
-            ahead_m = last.position_m[0] + told.velocity_mps[0].clip(-20, 20) * ahead_s
+            ahead_m = last.position_m[0] + nav_poses.velocity_mps[0].clip(-20, 20) * ahead_s
             return locate(reference, view, (ahead_m, last.world_from_camera[0]), 10.0), True
-        travel_m = told.position_m[0] - then.position_m[0]
-        guess = reference.position_m + travel_m, self._told_pose(told)[1]
+        travel_m = nav_poses.position_m[0] - then.position_m[0]
+        guess = reference.position_m + travel_m, self._told_pose(nav_poses)[1]
         if self._navigation.slow_gimbal and last:
             guess = guess[0], last.world_from_camera[0] @ self._gimbal.turn
         elapsed_s = np.array((view.stamp_ns - reference.view.stamp_ns) / NS)
         variance = drift_variance(self._navigation.grade, elapsed_s)
         variance += travel_m @ travel_m * self.scale_sigma**2
-        sigma_m = np.sqrt(variance + told.position_sigma_m[0] ** 2 + then.position_sigma_m[0] ** 2)
+        sigma_m = np.sqrt(
+            variance + nav_poses.position_sigma_m[0] ** 2 + then.position_sigma_m[0] ** 2
+        )
         if (found := locate(reference, view, guess, sigma_m + 0.5)) is None:
             return None, True
         apart_m = np.linalg.norm(found.position_m - guess[0])
@@ -170,12 +174,12 @@ class VisualOdometry:
         """The newest keyframe's pose, or None where the window gives no usable scale."""
         solver, cold = self._solver, self._reference is None
         if cold and self._navigation.slow_gimbal:
-            for index in np.flatnonzero(window.told.attitude_sigma[:-1] >= LOOSE_SIGMA)[::-1]:
+            for index in np.flatnonzero(window.nav_poses.attitude_sigma[:-1] >= LOOSE_SIGMA)[::-1]:
                 window.remove(int(index))  # too rough an attitude to start from
         solution = solver.solve(window, cold)
         scaled = solution is not None and solution.scale_sigma < report.WORST_SCALE_SIGMA
         if solution is not None and not report.agrees(solution):
-            if solver.doubts.mismatch(window.views[-1].stamp_ns, flagged=scaled):
+            if solver.integrity.mismatch(window.views[-1].stamp_ns, flagged=scaled):
                 solver.free_heading(self.calibration.value[YAW])
                 self._start_again()
                 return None
@@ -188,7 +192,7 @@ class VisualOdometry:
             if zoom or solver.focal_is_wrong(solution):
                 self._doubt_lens(zoom)
                 return None
-            solver.doubts.agreed(solution)
+            solver.integrity.agreed(solution)
         if solution is None or not scaled:
             self._reference = None
             solver.restart()
@@ -209,7 +213,7 @@ class VisualOdometry:
         expected = np.hypot(solution.scale_sigma, self._mapped_sigma)
         if abs(apart) > max(0.07, 3 * expected):
             return solution, apart
-        self._solver.doubts.unexplained = excess = float(
+        self._solver.integrity.unexplained = excess = float(
             np.sqrt(max(apart**2 - 2 * expected**2, 0))
         )
         return replace(solution, scale_sigma=float(np.hypot(solution.scale_sigma, excess))), 0.0

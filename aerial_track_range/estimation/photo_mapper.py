@@ -7,7 +7,7 @@ import numpy as np
 from aerial_track_range.common.arrays import Floats
 from aerial_track_range.common.flags import NONE, Flag
 from aerial_track_range.estimation import report
-from aerial_track_range.estimation.bundle_adjustment import LEAST_GOOD, Solution, adjust
+from aerial_track_range.estimation.bundle_adjustment import LEAST_GOOD, Solution, bundle_adjust
 from aerial_track_range.estimation.calibration import (
     FOCAL,
     SIZE,
@@ -23,7 +23,7 @@ from aerial_track_range.geometry import rotations
 from aerial_track_range.geometry.camera import Camera
 from aerial_track_range.geometry.geodesy import Anchor
 from aerial_track_range.motion.features import Features
-from aerial_track_range.navigation.buffer import CameraPoses
+from aerial_track_range.navigation.buffer import NavPoses
 from aerial_track_range.navigation.grades import GRADES
 from aerial_track_range.navigation.readings import BodyPose, Fix, Sensors
 from aerial_track_range.settings import Settings
@@ -46,7 +46,7 @@ class _Shot:
     anchor: Anchor | None
 
 
-class PhotoSurvey:
+class PhotoMapper:
     """Call `add` for each photo, and `state` for it once its later neighbours are in."""
 
     def __init__(self, settings: Settings) -> None:
@@ -169,7 +169,7 @@ class PhotoSurvey:
             np.array([s.position_m for s in shots]),
             attitudes,
         )
-        told = CameraPoses(
+        nav_poses = NavPoses(
             start.stamp_ns,
             start.position_m,
             np.zeros((count, 3)),
@@ -181,19 +181,27 @@ class PhotoSurvey:
             np.ones(count, bool),
         )
         views, index, unknown = [s.view for s in shots], numbers.index(anchor), np.zeros(SIZE)
-        prior = NavigationPrior(told, 0.0, self._grade, calibration, index, yaw_sigma=yaw_sigma)
-        solution = adjust(views, start, unknown, prior, most_steps=25)
+        prior = NavigationPrior(
+            nav_poses, 0.0, self._grade, calibration, index, yaw_sigma=yaw_sigma
+        )
+        solution = bundle_adjust(views, start, unknown, prior, most_steps=25)
         if solution is not None and count >= _PHOTOS_TO_JUDGE_GIMBAL:
-            told = replace(told, attitude_sigma=np.full(count, _tilt_scatter(solution, attitudes)))
-            prior = NavigationPrior(told, 0.0, self._grade, calibration, index, yaw_sigma=yaw_sigma)
-            solution = adjust(views, solution.poses, solution.calibration, prior, most_steps=10)
-        return solution and report.honest(solution)
+            nav_poses = replace(
+                nav_poses, attitude_sigma=np.full(count, _tilt_scatter(solution, attitudes))
+            )
+            prior = NavigationPrior(
+                nav_poses, 0.0, self._grade, calibration, index, yaw_sigma=yaw_sigma
+            )
+            solution = bundle_adjust(
+                views, solution.poses, solution.calibration, prior, most_steps=10
+            )
+        return solution and report.inflate_by_chi2(solution)
 
 
 def _tilt_scatter(solution: Solution, logged: Floats) -> float:
     """Gimbals differ tenfold in steadiness, and a steady one keeps the strip from bending."""
-    told = corrected_attitude(logged, solution.calibration)
-    tilts = rotations.log(solution.poses.world_from_camera @ told.transpose(0, 2, 1))[:, :2]
+    nav_poses = corrected_attitude(logged, solution.calibration)
+    tilts = rotations.log(solution.poses.world_from_camera @ nav_poses.transpose(0, 2, 1))[:, :2]
     scatter = 2 * np.median(np.abs(tilts - np.median(tilts, axis=0)), axis=0).max()
     return float(np.clip(scatter, *_GIMBAL_SIGMAS))
 

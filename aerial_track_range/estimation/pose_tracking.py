@@ -72,7 +72,7 @@ def locate(
     for _ in range(_STEPS):
         predicted = reprojection.predict(world_rays, rho, np.zeros(3), position_m, attitude)
         residual = predicted.xy - view.rays[new, :2] * np.exp(-zoom)
-        rows = np.dstack([predicted.by_twist, predicted.xy, residual]) / view.pixel
+        rows = np.dstack([predicted.jacobian_pose, predicted.xy, residual]) / view.pixel
         along = predicted.by_inverse_depth / view.pixel
         leverage = np.hypot(along[:, 0], along[:, 1]).clip(1e-9)
         along /= leverage[:, None]

@@ -20,7 +20,7 @@ from aerial_track_range.estimation.calibration import (
     corrected_attitude,
 )
 from aerial_track_range.geometry import rotations
-from aerial_track_range.navigation.buffer import CameraPoses
+from aerial_track_range.navigation.buffer import NavPoses
 from aerial_track_range.navigation.grades import Grade
 
 _VELOCITY_MEMORY_S = 10.0
@@ -30,7 +30,7 @@ _FREE_M, _FREE_ANGLE = 30.0, 0.5
 
 
 @dataclass(frozen=True)
-class Misfit:
+class ReducedChi2:
     """Mean squared whitened residuals: about 1 where navigation is as good as its grade."""
 
     position: float
@@ -44,7 +44,7 @@ class NavigationPrior:
 
     def __init__(
         self,
-        poses: CameraPoses,
+        poses: NavPoses,
         clock_s: float,
         grade: Grade,
         calibration: tuple[Floats, Floats],
@@ -75,16 +75,16 @@ class NavigationPrior:
 
     def equations(
         self, origin_m: Floats, position_m: Floats, world_from_camera: Floats, calibration: Floats
-    ) -> tuple[Floats, Floats, Misfit]:
+    ) -> tuple[Floats, Floats, ReducedChi2]:
         """Gauss-Newton matrix and gradient over twists about `origin_m`, then the calibration."""
         count = len(position_m)
-        told = self.poses.moved_to(
+        nav_poses = self.poses.moved_to(
             self.poses.stamp_ns - round((calibration[CLOCK] - self._clock_s) * NS)
         )
-        told_m, velocity = told.position_m - origin_m, told.velocity_mps.copy()
-        attitude = corrected_attitude(told.world_from_camera, calibration)
+        told_m, velocity = nav_poses.position_m - origin_m, nav_poses.velocity_mps.copy()
+        attitude = corrected_attitude(nav_poses.world_from_camera, calibration)
         turn_rate = rotations.rotate(
-            attitude @ told.world_from_camera.transpose(0, 2, 1), told.turn_rate
+            attitude @ nav_poses.world_from_camera.transpose(0, 2, 1), nav_poses.turn_rate
         )
         covariance = self._position.copy()
         for members in self._other_epochs:
@@ -104,15 +104,15 @@ class NavigationPrior:
             )
 
         own = np.arange(count)
-        by_twist = np.zeros((2, count, 3, count, 6))
-        by_twist[0, own, :, own, :3] = by_twist[1, own, :, own, 3:] = np.eye(3)
-        by_twist[0, own, :, own, 3:] = -rotations.cross_matrix(position_m)
+        jacobian_pose = np.zeros((2, count, 3, count, 6))
+        jacobian_pose[0, own, :, own, :3] = jacobian_pose[1, own, :, own, 3:] = np.eye(3)
+        jacobian_pose[0, own, :, own, 3:] = -rotations.skew(position_m)
         by_calibration = np.zeros((2, count, 3, SIZE))
         by_calibration[..., CLOCK] = velocity, turn_rate
         by_calibration[1, ..., MOUNT] = -attitude
         by_calibration[1, ..., TILT.start : YAW + 1] = -np.eye(3)
         jacobians = np.concatenate(
-            [by_twist.reshape(2, 3 * count, -1), by_calibration.reshape(2, 3 * count, -1)], 2
+            [jacobian_pose.reshape(2, 3 * count, -1), by_calibration.reshape(2, 3 * count, -1)], 2
         )
         errors = position_m - told_m, rotations.log(world_from_camera @ attitude.transpose(0, 2, 1))
         weights = np.linalg.inv(covariance), self._attitude_weight
@@ -125,7 +125,7 @@ class NavigationPrior:
             matrix += jacobian.T @ weight @ jacobian
             gradient += jacobian.T @ pull
             misfit.append(float(error.ravel() @ pull) / (3 * count))
-        return matrix, gradient, Misfit(*misfit)
+        return matrix, gradient, ReducedChi2(*misfit)
 
 
 def drift_variance(grade: Grade, seconds: Floats) -> Floats:

@@ -30,7 +30,7 @@ def agrees(solution: Solution) -> bool:
     return worst < _WORST_MISFIT and solution.error_px < _WORST_ERROR_PX
 
 
-def honest(solution: Solution) -> Solution:
+def inflate_by_chi2(solution: Solution) -> Solution:
     """Navigation that fits worse than its grade is taken to be that much worse."""
     factor = np.sqrt(max(1.0, solution.misfit.position / 1.5, solution.misfit.attitude / 1.5))
     return replace(solution, scale_sigma=solution.scale_sigma * factor)

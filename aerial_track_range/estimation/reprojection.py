@@ -31,7 +31,7 @@ class Prediction:
 
     xy: Floats
     by_world: Floats
-    by_twist: Floats
+    jacobian_pose: Floats
     by_inverse_depth: Floats
     in_front: Floats
 
@@ -47,11 +47,13 @@ def predict(
     xy = seen[:, :2] / depth
     g = (axes[..., :2, :] - xy[..., None] * axes[..., 2:, :]) / depth[..., None]
     y = (world_rays + rho * host_m)[:, None]
-    by_twist = np.empty((len(xy), 2, 6))
-    by_twist[..., :3] = -rho[..., None] * g
+    jacobian_pose = np.empty((len(xy), 2, 6))
+    jacobian_pose[..., :3] = -rho[..., None] * g
     for i, j, k in ((0, 1, 2), (1, 2, 0), (2, 0, 1)):
-        by_twist[..., 3 + i] = g[..., j] * y[..., k] - g[..., k] * y[..., j]
-    return Prediction(xy, g, by_twist, rotations.rotate(g, baseline), (seen[:, 2] > 0.05) * 1.0)
+        jacobian_pose[..., 3 + i] = g[..., j] * y[..., k] - g[..., k] * y[..., j]
+    return Prediction(
+        xy, g, jacobian_pose, rotations.rotate(g, baseline), (seen[:, 2] > 0.05) * 1.0
+    )
 
 
 def moved(position_m: Floats, world_from_camera: Floats, twist: Floats) -> tuple[Floats, Floats]:

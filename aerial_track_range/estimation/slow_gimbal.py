@@ -20,7 +20,7 @@ from aerial_track_range.estimation.bundle_adjustment import LEAST_GOOD
 from aerial_track_range.estimation.reprojection import View
 from aerial_track_range.estimation.visual_attitude import aligning, matched
 from aerial_track_range.geometry import rotations
-from aerial_track_range.navigation.buffer import CameraPoses, Navigation
+from aerial_track_range.navigation.buffer import Navigation, NavPoses
 
 # An attitude that was carried by the images must not count as evidence against those images.
 LOOSE_SIGMA = 0.2
@@ -70,13 +70,13 @@ class SlowGimbal:
         self._view, self.sigma = view, 0.0
         self._steps.clear()
 
-    def point(self, view: View, told: CameraPoses, depth_m: float, clock_s: float) -> CameraPoses:
+    def point(self, view: View, nav_poses: NavPoses, depth_m: float, clock_s: float) -> NavPoses:
         """`view` has corrected rays, and `clock_s` is the standard deviation of its stamp."""
         before, self._view, now_ns = self._view, view, view.stamp_ns
         if before and before.stamp_ns < now_ns:
-            self._steps.append(_step(before, view, told, depth_m))
+            self._steps.append(_step(before, view, nav_poses, depth_m))
         last = self._steps[-1] if self._steps else _Step(now_ns - 1, now_ns, np.zeros(3), 0.0)
-        late_ns, half_ns = now_ns - int(told.stamp_ns[0]), (last.end_ns - last.start_ns) // 2
+        late_ns, half_ns = now_ns - int(nav_poses.stamp_ns[0]), (last.end_ns - last.start_ns) // 2
         sample = self._navigation.gimbal_sample(now_ns - late_ns + half_ns)
         turn, sigma = self._since(sample.stamp_ns + late_ns, now_ns)
         rate = max((np.linalg.norm(each.rate) for each in list(self._steps)[-2:]), default=0.0)
@@ -86,7 +86,7 @@ class SlowGimbal:
         self.waited_s, self._used_ns = abs(sample.stamp_ns - self._used_ns) / NS, sample.stamp_ns
         self.turn, attitude = rotations.exp(last.turn), sample.world_from_camera @ turn
         return replace(
-            told,
+            nav_poses,
             world_from_camera=attitude[None],
             turn_rate=(attitude @ last.rate)[None],
             attitude_sigma=np.array([max(self.sigma, 0 if self.fresh else LOOSE_SIGMA)]),
@@ -106,14 +106,14 @@ class SlowGimbal:
         return turn, sigma + _UNSEEN_RATE * max(unseen_ns, 0) / NS
 
 
-def _step(before: View, view: View, told: CameraPoses, depth_m: float) -> _Step:
+def _step(before: View, view: View, nav_poses: NavPoses, depth_m: float) -> _Step:
     seconds, (old, new) = (view.stamp_ns - before.stamp_ns) / NS, matched(before, view)
     if len(old) < LEAST_GOOD:
         return _Step(before.stamp_ns, view.stamp_ns, np.zeros(3), _UNSEEN_RATE * seconds)
     nearness, nearness_sigma = _USUAL_NEARNESS, _NEARNESS_SIGMA
     if np.isfinite(depth_m):
         nearness, nearness_sigma = 1 / depth_m, _DEPTH_SIGMA / depth_m
-    travel_m = told.velocity_mps[0] @ told.world_from_camera[0] * seconds
+    travel_m = nav_poses.velocity_mps[0] @ nav_poses.world_from_camera[0] * seconds
     turn = rotations.log(aligning(old - travel_m * nearness, new))
     sigma = np.linalg.norm(travel_m) * nearness_sigma + _TURN_SIGMA * np.linalg.norm(turn)
     return _Step(before.stamp_ns, view.stamp_ns, turn, float(sigma))

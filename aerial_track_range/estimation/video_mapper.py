@@ -17,7 +17,7 @@ from aerial_track_range.settings import Settings
 from aerial_track_range.terrain.state import TerrainState
 
 
-class TerrainMapper:
+class VideoMapper:
     """Turns feature tracks and readings into a refined pose and the landmarks in view."""
 
     def __init__(self, settings: Settings) -> None:
@@ -44,24 +44,24 @@ class TerrainMapper:
         self._last_ns = stamp_ns
         navigation, camera = self.navigation, sensors.camera
         navigation.advance(stamp_ns, sensors)
-        told = navigation.camera_poses(np.array([stamp_ns - self._late_ns]))
-        if camera is None or told is None or not told.known[0]:
-            missing = NONE if told and told.known[0] else Flag.NO_NAVIGATION
-            if navigation.heard:
+        nav_poses = navigation.camera_poses(np.array([stamp_ns - self._late_ns]))
+        if camera is None or nav_poses is None or not nav_poses.known[0]:
+            missing = NONE if nav_poses and nav_poses.known[0] else Flag.NO_NAVIGATION
+            if navigation.has_positions:
                 missing = navigation.unmounted or missing
             return TerrainState(missing | (NONE if camera else Flag.NO_CAMERA), camera)
 
         self._odometry = odometry = self._odometry or VisualOdometry(navigation, camera)
         seen = report.view_of(stamp_ns, features, camera)
-        pose = odometry.update(seen, told, camera, sensors.look)
+        pose = odometry.update(seen, nav_poses, camera, sensors.attitude_prior)
         calibration, grade = odometry.calibration, navigation.grade
         focal_sigma, clock_sigma_s = np.sqrt(
             np.diag(calibration.covariance)[[FOCAL, CLOCK]]
         ).tolist()
         self._late_ns = round(calibration.value[CLOCK] * NS)
         view = report.viewpoint(*pose, calibration.covariance, grade)
-        untimely_m = clock_sigma_s * float(np.linalg.norm(told.velocity_mps))
-        wander_m = math.hypot(untimely_m, told.position_sigma_m[0], grade.position_bias_m)
+        untimely_m = clock_sigma_s * float(np.linalg.norm(nav_poses.velocity_mps))
+        wander_m = math.hypot(untimely_m, nav_poses.position_sigma_m[0], grade.position_bias_m)
         view = replace(view, position_sigma_m=wander_m) if sensors.grade else view
         if pointing := odometry.pointing_sigma:
             tilt, yaw = (math.hypot(each, pointing) for each in (view.tilt_sigma, view.yaw_sigma))
@@ -95,8 +95,8 @@ class TerrainMapper:
             self._resets + odometry.restarts,
             navigation.anchor,
             self._ground_up_m,
-            navigation.echo(stamp_ns - self._late_ns),
+            navigation.rangefinder_hit(stamp_ns - self._late_ns),
             odometry.keyframes,
-            velocity_mps=told.velocity_mps[0],
+            velocity_mps=nav_poses.velocity_mps[0],
             turn_rate=odometry.turn_rate,
         )

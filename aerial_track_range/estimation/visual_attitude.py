@@ -17,8 +17,8 @@ from aerial_track_range.estimation.bundle_adjustment import LEAST_GOOD, Solution
 from aerial_track_range.estimation.reprojection import View
 from aerial_track_range.geometry import rotations
 from aerial_track_range.geometry.rotations import UP, unit
-from aerial_track_range.navigation.buffer import CameraPoses
-from aerial_track_range.navigation.readings import Look
+from aerial_track_range.navigation.buffer import NavPoses
+from aerial_track_range.navigation.readings import AttitudePrior
 from aerial_track_range.terrain.landmark_map import trustworthy
 
 WORST_SIGMA = 0.35
@@ -32,10 +32,10 @@ _LOOK_SIGMA = np.radians([3.0, 3.0, 10.0])
 _USUAL_DEPTH_M, _STILL_MPS, _TURN_ERROR = 30.0, 0.4, 0.1
 
 
-def first_guesses(views: list[View], told: CameraPoses) -> list[Floats]:
+def first_guesses(views: list[View], nav_poses: NavPoses) -> list[Floats]:
     """Each view's `world_from_camera`: if the ground is a plane, and if it is anything else."""
-    travel_m = told.position_m[-1] - told.position_m[0]
-    least_m = max(_LEAST_TRAVEL_M, 2 * told.position_sigma_m[[0, -1]].sum())
+    travel_m = nav_poses.position_m[-1] - nav_poses.position_m[0]
+    least_m = max(_LEAST_TRAVEL_M, 2 * nav_poses.position_sigma_m[[0, -1]].sum())
     pairs = [matched(views[0], view) for view in views[1:]]
     if len(views) < _LEAST_VIEWS or np.hypot(*travel_m[:2]) < least_m:
         return []
@@ -46,7 +46,9 @@ def first_guesses(views: list[View], told: CameraPoses) -> list[Floats]:
         tries = [(*_upright(each, travel_m), each) for each in explain(*pairs[-1], views[0].pixel)]
         cost, first, last = min(tries, key=lambda each: each[0], default=(np.inf, UP, None))
         if last and cost < _WORST_COST:
-            shares = (told.stamp_ns - told.stamp_ns[0]) / (told.stamp_ns[-1] - told.stamp_ns[0])
+            shares = (nav_poses.stamp_ns - nav_poses.stamp_ns[0]) / (
+                nav_poses.stamp_ns[-1] - nav_poses.stamp_ns[0]
+            )
             turns = [
                 _turn(*pair, last, share) for pair, share in zip(pairs, shares[1:], strict=True)
             ]
@@ -175,7 +177,9 @@ class CarriedAttitude:
     def hold(self, world_from_camera: Floats, sigma: Floats) -> None:
         self.world_from_camera, self.sigma = world_from_camera, sigma
 
-    def turn(self, view: View, told: CameraPoses, depth_m: float, look: Look | None) -> None:
+    def turn(
+        self, view: View, nav_poses: NavPoses, depth_m: float, look: AttitudePrior | None
+    ) -> None:
         before, self._view = self._view, view
         if before and self.known:
             old, new = matched(before, view)
@@ -183,7 +187,7 @@ class CarriedAttitude:
                 self.sigma = np.full(3, np.inf)
             else:
                 turn = aligning(old, new)
-                speed = max(float(np.linalg.norm(told.velocity_mps)) - _STILL_MPS, 0)
+                speed = max(float(np.linalg.norm(nav_poses.velocity_mps)) - _STILL_MPS, 0)
                 travel = (
                     speed * (view.stamp_ns - before.stamp_ns) / NS / min(depth_m, _USUAL_DEPTH_M)
                 )

@@ -5,7 +5,7 @@ import numpy as np
 from aerial_track_range.common.arrays import Floats
 from aerial_track_range.common.clock import NS
 from aerial_track_range.estimation.reprojection import View
-from aerial_track_range.navigation.buffer import CameraPoses, Navigation
+from aerial_track_range.navigation.buffer import Navigation, NavPoses
 from aerial_track_range.terrain.state import Poses
 
 SIZE = 14
@@ -16,8 +16,8 @@ _LONGEST_GAP_S = 2.0
 class Window:
     """Each keyframe keeps its own copy of navigation, so that a hover of any length loses none."""
 
-    def __init__(self, view: View, pose: Poses, told: CameraPoses) -> None:
-        self.views, self.poses, self.told = [view], pose, told
+    def __init__(self, view: View, pose: Poses, nav_poses: NavPoses) -> None:
+        self.views, self.poses, self.nav_poses = [view], pose, nav_poses
 
     def __len__(self) -> int:
         return len(self.views)
@@ -26,26 +26,26 @@ class Window:
     def seconds(self) -> Floats:
         return (self.poses.stamp_ns - self.poses.stamp_ns[0]) / NS
 
-    def add(self, view: View, pose: Poses, told: CameraPoses) -> None:
+    def add(self, view: View, pose: Poses, nav_poses: NavPoses) -> None:
         self.views.append(view)
-        self.poses, self.told = self.poses.joined(pose), self.told.joined(told)
+        self.poses, self.nav_poses = self.poses.joined(pose), self.nav_poses.joined(nav_poses)
 
     def remove(self, index: int) -> None:
         others = np.delete(np.arange(len(self)), index)
         del self.views[index]
-        self.poses, self.told = self.poses[others], self.told[others]
+        self.poses, self.nav_poses = self.poses[others], self.nav_poses[others]
 
     def resample(self, navigation: Navigation, clock_s: float) -> None:
         """Navigation now has samples on both sides of keyframes that were the newest."""
         stamps_ns = self.poses.stamp_ns - round(clock_s * NS)
-        self.told = self.told.moved_to(stamps_ns)
+        self.nav_poses = self.nav_poses.moved_to(stamps_ns)
         fresh = navigation.camera_poses(stamps_ns)
         if fresh is not None:
             unseen = np.isinf(fresh.attitude_sigma)  # then only the positions are news
             for name in ("world_from_camera", "turn_rate", "attitude_sigma"):
-                getattr(fresh, name)[unseen] = getattr(self.told, name)[unseen]
-            better = fresh.known & (fresh.attitude_sigma <= 2 * self.told.attitude_sigma)
-            self.told[better] = fresh[better]
+                getattr(fresh, name)[unseen] = getattr(self.nav_poses, name)[unseen]
+            better = fresh.known & (fresh.attitude_sigma <= 2 * self.nav_poses.attitude_sigma)
+            self.nav_poses[better] = fresh[better]
 
     def least_useful(self, idle_m: float = 0.0) -> int:
         """Thins older keyframes, since a long window gives a better scale; else the oldest.

@@ -20,7 +20,7 @@ from aerial_track_range.frame import Frame
 from aerial_track_range.geometry.rotations import unit
 from aerial_track_range.motion.features import Features
 from aerial_track_range.motion.flow import FeatureFlow
-from aerial_track_range.navigation.buffer import CameraPoses, Navigation
+from aerial_track_range.navigation.buffer import Navigation, NavPoses
 from aerial_track_range.readers.bag import Bag
 from aerial_track_range.readers.formats.tables import read_table
 from aerial_track_range.readers.queries import GivenDetections
@@ -58,7 +58,7 @@ def baselines(flight: Path, tracked: Iterable[tuple[Frame, Features]]) -> Baseli
     ]
     found = Baselines(*np.full((2, len(truth)), np.nan))
     navigation = Navigation("typical")
-    recent: deque[tuple[View, CameraPoses]] = deque()
+    recent: deque[tuple[View, NavPoses]] = deque()
     for frame, features in tracked:
         navigation.advance(frame.stamp_ns, frame.sensors)
         camera, pose = frame.sensors.camera, navigation.camera_poses(np.array([frame.stamp_ns]))
@@ -81,7 +81,7 @@ def baselines(flight: Path, tracked: Iterable[tuple[Frame, Features]]) -> Baseli
     return found
 
 
-def _triangulate(before: View, then: CameraPoses, view: View, now: CameraPoses) -> Landmarks:
+def _triangulate(before: View, then: NavPoses, view: View, now: NavPoses) -> Landmarks:
     _, old, new = np.intersect1d(before.ids, view.ids, True, True)
     a, b = (
         unit(before.rays[old]) @ then.world_from_camera[0].T,

@@ -69,7 +69,7 @@ def compare_objects(run: Path, truth: Table) -> Comparison:
     our_rows = rows_by_key(ours.frames())
     for frame, real in rows_by_key(truth.frames()).items():
         if frame in our_rows:
-            overlap = box_math.overlap(true_boxes[real, None], our_boxes[our_rows[frame]])
+            overlap = box_math.iou(true_boxes[real, None], our_boxes[our_rows[frame]])
             i, j = linear_sum_assignment(overlap, maximize=True)
             good = overlap[i, j] >= _LEAST_OVERLAP
             rows[real[i[good]]] = our_rows[frame][j[good]]

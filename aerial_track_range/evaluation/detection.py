@@ -72,7 +72,7 @@ def rank(
         ignored = item.boxes[np.isin(item.classes, IGNORED)]
         ours = detections[_of_group(detections.classes, group)]
         ours = ours[np.argsort(-ours.scores)]
-        overlaps = box_math.overlap(ours.boxes[:, None], truth)
+        overlaps = box_math.iou(ours.boxes[:, None], truth)
         if by_centre:  # of several labels that hold it, the best overlapped is taken
             held = box_math.holds(truth, box_math.centres(ours.boxes)[:, None])
             overlaps = held * (1 + overlaps)

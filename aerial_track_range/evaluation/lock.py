@@ -3,7 +3,7 @@
 from collections import Counter
 
 from aerial_track_range.common.arrays import Floats
-from aerial_track_range.geometry.boxes import overlap
+from aerial_track_range.geometry.boxes import iou
 from aerial_track_range.settings import Settings
 from aerial_track_range.simulation.lookalikes import shots
 from aerial_track_range.tracking.lock.appearance import Histograms
@@ -18,7 +18,7 @@ def verdict(status: LockStatus, truth: Floats) -> str:
     """A lock is right, loose or wrong by its overlap with the truth. Other states are named."""
     if status.state != "locked" or status.box is None:
         return "asking" if status.needs_redesignation else status.state
-    fit = overlap(status.box, truth)
+    fit = iou(status.box, truth)
     return "right" if fit >= _RIGHT_OVERLAP else "loose" if fit >= _WRONG_OVERLAP else "wrong"
 
 

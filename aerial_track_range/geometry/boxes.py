@@ -37,7 +37,7 @@ def shared_area(a: Floats, b: Floats) -> Floats:
     return width.clip(0) * height.clip(0)
 
 
-def overlap(a: Floats, b: Floats) -> Floats:
+def iou(a: Floats, b: Floats) -> Floats:
     """Intersection over union; broadcasts like `shared_area`."""
     shared = shared_area(a, b)
     return shared / (areas(a) + areas(b) - shared).clip(1e-9)

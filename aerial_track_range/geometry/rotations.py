@@ -37,7 +37,7 @@ def is_rotation(quaternions: Floats) -> Bools:
     return (length > 0.5) & (length < 2)
 
 
-def cross_matrix(vectors: Floats) -> Floats:
+def skew(vectors: Floats) -> Floats:
     """The matrices M for which M @ b is the cross product of the vector and b."""
     return np.cross(np.eye(3), vectors[..., None, :])
 

@@ -96,8 +96,12 @@ def run(job: Job, settings: Settings, progress: Progress = silent) -> RunSummary
         return feed.skipped() + Counter({"frames out of order": late})
 
     def about() -> dict[str, object]:
-        told = {"name": job.recording.absolute().name, "summary": summary, "trust": summary.trust()}
-        return told | {"video": job.video, "photos": photos, "finished": finished}
+        facts = {
+            "name": job.recording.absolute().name,
+            "summary": summary,
+            "trust": summary.trust(),
+        }
+        return facts | {"video": job.video, "photos": photos, "finished": finished}
 
     with _results(job, settings, feed, pipeline, points.rows if points else ()) as coming:
         result: Result | None = next(coming)

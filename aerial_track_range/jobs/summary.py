@@ -80,7 +80,7 @@ class RunSummary(Summary):
         terrain, ranges = result.terrain, result.objects.ranges
         self.frames, self.duration_s = self.frames + 1, round(max(time_s, self.duration_s), 3)
         self.locked += result.lock.state == "locked"
-        self.searched += result.searched
+        self.searched += result.detector_ran
         self.rows += len(ranges)
         self.ranged += int(np.count_nonzero(ranges.source != ""))
         self.reliable += int(np.count_nonzero(ranges.reliable))
@@ -91,7 +91,7 @@ class RunSummary(Summary):
         if (
             (view := terrain.viewpoint)
             and terrain.camera
-            and result.searched
+            and result.detector_ran
             and not result.frame.name
         ):
             self.clock_offset_s = round(terrain.clock_offset_s, 4)

@@ -93,7 +93,7 @@ def find_markings(
             markings.append(Marking(tuple(squares)))
     from_image = np.linalg.inv(to_image)
     pads = [each.carried(from_image).box for each in known if each.chosen]
-    chosen = [s for s in found if any(box_math.overlap(s.box, pad) > _SAME_PAD for pad in pads)]
+    chosen = [s for s in found if any(box_math.iou(s.box, pad) > _SAME_PAD for pad in pads)]
     if pointed is not None:
         at = warp(from_image, pointed).tolist()
         under = [each for each in found if cv2.pointPolygonTest(each.points, at, False) > 0]

@@ -166,7 +166,7 @@ class Survey:
         def harmless(each: Sighting) -> bool:
             part = window.part(each.box)
             explained = (flat[part] | shadow[part]).mean() > _ON_MARKING
-            fitting = any(box_math.overlap(each.box, box) > _SAME_BOX for box in outlines)
+            fitting = any(box_math.iou(each.box, box) > _SAME_BOX for box in outlines)
             shaped = fitting or group_of(each.name) != "person"
             return bool(explained and shaped and not standing[part].any())
 

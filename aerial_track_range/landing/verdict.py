@@ -58,12 +58,12 @@ class Judge:
         """`zone` is None where its size in metres cannot be turned into pixels. `tracked` says that
         the detector and the tracker have answered lately."""
         now_ns, blind = frame.stamp_ns, self._blind(frame, changes) or list(findings.hidden)
-        doubts = ["warm_up"] * (now_ns < self._warm_ns) + ["no_tracks"] * (not tracked)
-        doubts = ["ground_forgotten"] if self._tainted else doubts
+        integrity = ["warm_up"] * (now_ns < self._warm_ns) + ["no_tracks"] * (not tracked)
+        integrity = ["ground_forgotten"] if self._tainted else integrity
         if zone is None:
-            return Verdict("unknown", (*(blind or doubts), "no_scale"))
+            return Verdict("unknown", (*(blind or integrity), "no_scale"))
         if (box_math.clipped(zone, *frame.size) != zone).any():
-            doubts.append("zone_out_of_view")
+            integrity.append("zone_out_of_view")
         measures = _measures(changes, zone, frame.size)
         if blind:
             return Verdict("unknown", tuple(blind), *measures)
@@ -74,12 +74,12 @@ class Judge:
         blockers += ["rough"] * (relief.roughness_m > settings.landing_roughness_m)
         if blockers:
             self._blocked = now_ns, tuple(blockers)
-        elif self._blocked and not doubts and abs(now_ns - self._blocked[0]) > _HOLD_NS:
+        elif self._blocked and not integrity and abs(now_ns - self._blocked[0]) > _HOLD_NS:
             self._blocked = None
-        if self._blocked and (blockers or not doubts):
+        if self._blocked and (blockers or not integrity):
             return Verdict("blocked", self._blocked[1], *measures)
-        doubts = doubts or ["unexplained"] * findings.unexplained
-        return Verdict("unknown" if doubts else "clear", tuple(doubts), *measures)
+        integrity = integrity or ["unexplained"] * findings.unexplained
+        return Verdict("unknown" if integrity else "clear", tuple(integrity), *measures)
 
     def _blind(self, frame: Frame, changes: Changes) -> list[str]:
         """Why the image as a whole is no evidence, if it is none."""

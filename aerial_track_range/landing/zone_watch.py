@@ -103,7 +103,7 @@ class ZoneWatch:
         now_ns = frame.stamp_ns
         if self._last_ns is not None and now_ns <= self._last_ns:
             if self._last_ns - now_ns <= NS:
-                self._navigation.hear(frame.sensors)
+                self._navigation.add_measurements(frame.sensors)
                 return None
             # Time has started again. The judge stays, since what blocked the zone may too.
             self._changes, self.pads = ChangeFinder(), PadFinder(self.settings)

@@ -12,7 +12,7 @@ from aerial_track_range.motion.flow import flow
 _SIDE_PX, _POINTS, _LEAST = 240, 40, 10
 
 
-class Glance:
+class CoarseHomography:
     """`since_s` is the time over which the `features` moved. The copies are made only when used."""
 
     def __init__(self, frame: Frame, features: Features, since_s: float) -> None:

@@ -17,10 +17,10 @@ from aerial_track_range.navigation.readings import (
     BodyAttitude,
     BodyPose,
     BodyPosition,
-    Echo,
     Fix,
     GimbalAttitude,
     Mount,
+    RangefinderReturn,
     Sensors,
 )
 from aerial_track_range.navigation.series import Dynamics, Series, Smoothed
@@ -31,13 +31,13 @@ _TURNING = Dynamics(smoothing_s=0.05, acceleration=1.0, least_step=0.15)
 _FACING_NORTH = rotations.exp(np.pi / 2 * rotations.UP)
 _RATE_STEP_S = 0.01
 _FIXES_AVERAGED = 50
-_ECHO_AGE_NS = NS // 4
+_RETURN_AGE_NS = NS // 4
 # The images bridge a lost sample of a gimbal at 1 Hz, but not a gimbal that has stopped.
 _GIMBAL_AGE_NS = 3 * NS
 
 
 @dataclass(frozen=True)
-class CameraPoses(Rows):
+class NavPoses(Rows):
     """Navigation's view of the camera. Rates are in world axes; sigmas are of the noise alone."""
 
     stamp_ns: Ints
@@ -50,7 +50,7 @@ class CameraPoses(Rows):
     epoch: Ints
     known: Bools
 
-    def moved_to(self, stamp_ns: Ints) -> "CameraPoses":
+    def moved_to(self, stamp_ns: Ints) -> "NavPoses":
         """Extrapolated by the rates, for small changes of the clock offset."""
         ahead_s = (stamp_ns - self.stamp_ns)[:, None] / NS
         return replace(
@@ -82,13 +82,13 @@ class Navigation:
         self._gimbal_against, self._samples = "heading", GimbalSamples()
         self._mount: Mount | None = None
         self._fixes: deque[Fix] = deque(maxlen=64)
-        self._echoes: deque[Echo] = deque(maxlen=128)
+        self._returns: deque[RangefinderReturn] = deque(maxlen=128)
         self._until_ns = 0
         self._anchored = (0, 0)
         self.anchor: Anchor | None = None
         self.position_only = False
 
-    def hear(self, sensors: Sensors) -> None:
+    def add_measurements(self, sensors: Sensors) -> None:
         self._mount, self.position_only = sensors.mount, sensors.position_only
         self._declared = sensors.grade or self._declared
         for reading in sensors.readings:
@@ -106,15 +106,15 @@ class Navigation:
                     self._gimbal, self._gimbal_against = Series(4, _TURNING), reading.against
                 if _add_turn(self._gimbal, reading.stamp_ns, reading.quaternion_xyzw):
                     self._samples.add(reading)
-            elif isinstance(reading, Echo):
-                self._echoes.append(reading)
+            elif isinstance(reading, RangefinderReturn):
+                self._returns.append(reading)
             elif reading.plausible:
                 self._fixes.append(reading)
 
     def advance(self, stamp_ns: int, sensors: Sensors) -> None:
         """Take in a frame's readings, and make that frame the current one."""
         self._until_ns = stamp_ns + LOOKAHEAD_NS
-        self.hear(sensors)
+        self.add_measurements(sensors)
         due = [fix for fix in self._fixes if fix.stamp_ns <= stamp_ns]
         if due:
             self._fixes = deque((fix for fix in self._fixes if fix.stamp_ns > stamp_ns), 64)
@@ -141,7 +141,7 @@ class Navigation:
         return NONE if mounted else Flag.NO_MOUNT
 
     @property
-    def heard(self) -> bool:
+    def has_positions(self) -> bool:
         return self._positions.last is not None
 
     @property
@@ -160,7 +160,7 @@ class Navigation:
         camera = _on_gimbal(body, turn[None], sample.against)[0]
         return GimbalSample(sample.stamp_ns, camera, sample.stamp_sigma_s)
 
-    def camera_poses(self, stamps_ns: Ints) -> CameraPoses | None:
+    def camera_poses(self, stamps_ns: Ints) -> NavPoses | None:
         """With `position_only` the attitudes mean nothing, and with a `slow_gimbal` they are the
         last sample's. Their sigma is then infinite."""
         if (place := self._place(stamps_ns)) is None or self.unmounted:
@@ -174,7 +174,7 @@ class Navigation:
         if self.position_only:
             still = np.tile(np.eye(3), (count, 1, 1)), np.zeros((count, 3))
             unknown = np.full(count, np.inf)
-            return CameraPoses(
+            return NavPoses(
                 stamps_ns,
                 place.value,
                 place.rate,
@@ -206,7 +206,7 @@ class Navigation:
         shake = max(
             np.radians(grade.attitude_jitter_deg), self._attitudes.quality(self._until_ns)[0]
         )
-        return CameraPoses(
+        return NavPoses(
             stamps_ns,
             place.value + body[: len(now)] @ offset_m,
             place.rate,
@@ -226,18 +226,18 @@ class Navigation:
             return None
         return place.value[0], rotations.from_quaternion(attitude.value[0])
 
-    def echo(self, stamp_ns: int) -> Floats | None:
+    def rangefinder_hit(self, stamp_ns: int) -> Floats | None:
         """Where in the world the rangefinder's beam ended at about this moment."""
         recent = [
             e
-            for e in self._echoes
-            if abs(e.stamp_ns - stamp_ns) < _ECHO_AGE_NS and e.stamp_ns <= self._until_ns
+            for e in self._returns
+            if abs(e.stamp_ns - stamp_ns) < _RETURN_AGE_NS and e.stamp_ns <= self._until_ns
         ]
         if not recent:
             return None
-        echo = min(recent, key=lambda each: abs(each.stamp_ns - stamp_ns))
-        body = self.body_pose(echo.stamp_ns)
-        return None if body is None else body[0] + body[1] @ echo.point_m
+        nearest = min(recent, key=lambda each: abs(each.stamp_ns - stamp_ns))
+        body = self.body_pose(nearest.stamp_ns)
+        return None if body is None else body[0] + body[1] @ nearest.point_m
 
     def _place(self, stamps_ns: Ints) -> Smoothed | None:
         level, up = (

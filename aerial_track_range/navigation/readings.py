@@ -74,14 +74,14 @@ def plausible(latitude_deg: Any, longitude_deg: Any, altitude_m: Any) -> Any:
 
 
 @dataclass(frozen=True)
-class Echo:
+class RangefinderReturn:
     """Where a rangefinder's beam ended, in body axes."""
 
     stamp_ns: int
     point_m: Floats
 
 
-Reading = BodyPose | BodyPosition | BodyAttitude | GimbalAttitude | Fix | Echo
+Reading = BodyPose | BodyPosition | BodyAttitude | GimbalAttitude | Fix | RangefinderReturn
 
 
 @dataclass(frozen=True)
@@ -96,7 +96,7 @@ class Mount:
 
 
 @dataclass(frozen=True)
-class Look:
+class AttitudePrior:
     """Where the camera points in this frame, to a few degrees."""
 
     world_from_camera: Floats
@@ -107,7 +107,7 @@ class Sensors:
     """`camera` is for the image's own size. `readings` are new since the last frame.
 
     A `grade` replaces the one in the settings. With `position_only`, the attitude is to come from
-    the images, and a `look` serves until it does.
+    the images, and a `attitude_prior` serves until it does.
     """
 
     camera: Camera | None = None
@@ -116,4 +116,4 @@ class Sensors:
     world_frame: str = "map"
     grade: Grade | None = None
     position_only: bool = False
-    look: Look | None = None
+    attitude_prior: AttitudePrior | None = None

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from aerial_track_range.geometry.camera import Camera
-from aerial_track_range.navigation.readings import Look, Mount
+from aerial_track_range.navigation.readings import AttitudePrior, Mount
 
 GIMBAL_OVERRIDDEN = (
     "The gimbal's attitude is not used, since mount_down_deg says that the camera is fixed. Unset "
@@ -19,7 +19,7 @@ class Rig:
     field_of_view_deg: float | None
     fixed_mount: Mount | None
     gimbal_mount: Mount
-    attitude_prior: Look | None
+    attitude_prior: AttitudePrior | None
 
     def camera(self, size: tuple[int, int], own: Camera | None = None) -> Camera | None:
         """A calibration file overrides the recording's `own` camera, and that a field of view."""

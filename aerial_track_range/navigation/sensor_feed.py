@@ -20,10 +20,10 @@ from aerial_track_range.navigation.readings import (
     BodyAttitude,
     BodyPose,
     BodyPosition,
-    Echo,
     Fix,
     GimbalAttitude,
     Mount,
+    RangefinderReturn,
     Reading,
     Sensors,
 )
@@ -108,7 +108,9 @@ class SensorFeed:
             return
         start_m, direction = self._beam(message.header.frame_id.lstrip("/"))
         if direction[2] < _LEVEL_BEAM:
-            self._readings.append(Echo(stamp_ns(message), start_m + direction * message.range))
+            self._readings.append(
+                RangefinderReturn(stamp_ns(message), start_m + direction * message.range)
+            )
         else:
             self._tell("By TF the rangefinder does not point down, so it is not used.")
 

@@ -48,12 +48,12 @@ class Series:
         self._stamps, self._epochs = np.zeros((2, _CAPACITY), np.int64)
         self._values = np.zeros((_CAPACITY, width))
         self._jitters, self._holds, self._grains = np.zeros((3, _CAPACITY))
-        self._doubted: tuple[int, Floats] | None = None
+        self._outlier: tuple[int, Floats] | None = None
         self._epoch = 0
         self._clear()
 
     def _clear(self) -> None:
-        self._count = self._measured = self._repeats = self.heard_ns = 0
+        self._count = self._measured = self._repeats = self.latest_ns = 0
         self._variance = self._hold_s = self._grain = 0.0
         self._epoch += 1
 
@@ -62,17 +62,17 @@ class Series:
         return self._values[self._count - 1] if self._count else None
 
     def add(self, stamp_ns: int, value: Floats) -> None:
-        if self._count and not -NS // 2 < stamp_ns - self.heard_ns < _LONGEST_GAP_NS:
+        if self._count and not -NS // 2 < stamp_ns - self.latest_ns < _LONGEST_GAP_NS:
             # One wild stamp is dropped; a second that follows on from it starts the series again.
-            doubted, self._doubted = self._doubted, (stamp_ns, value)
-            if doubted is None or not 0 < stamp_ns - doubted[0] < _LONGEST_GAP_NS:
+            outlier, self._outlier = self._outlier, (stamp_ns, value)
+            if outlier is None or not 0 < stamp_ns - outlier[0] < _LONGEST_GAP_NS:
                 return
             self._clear()
-            self.add(*doubted)
-        self._doubted = None
-        if self._count and stamp_ns - self.heard_ns < _CLOSEST_NS:
+            self.add(*outlier)
+        self._outlier = None
+        if self._count and stamp_ns - self.latest_ns < _CLOSEST_NS:
             return
-        self.heard_ns = stamp_ns
+        self.latest_ns = stamp_ns
         if self._count and self._dynamics.longest_hold_s and self._is_held(stamp_ns, value):
             return
         if self._count >= 2:
@@ -127,10 +127,10 @@ class Series:
         if first >= last:
             return
         gap_s, base_s = (stamp_ns - stamps[last]) / NS, (stamps[last] - stamps[first]) / NS
-        surprise = value - values[last] - (values[last] - values[first]) * gap_s / base_s
+        innovation = value - values[last] - (values[last] - values[first]) * gap_s / base_s
         allowed = max(self._dynamics.least_step, 7 * self._variance**0.5)
         allowed += 2 * self._dynamics.acceleration * gap_s * (gap_s + base_s)
-        if self._measured >= 8 and not self._hold_s and surprise @ surprise > allowed**2:
+        if self._measured >= 8 and not self._hold_s and innovation @ innovation > allowed**2:
             self._epoch += 1
             return
         if self._hold_s or gap_s < 2 * base_s / (last - first):

@@ -28,12 +28,12 @@ class LiveDetector:
 
     def of(self, header: Any, frame: Frame) -> Detections:
         self._detector.min_score = self._node.settings.min_score
-        found = self._detector.of(frame)
-        self.publish(header, found)
-        return found
+        detections = self._detector.of(frame)
+        self.publish(header, detections)
+        return detections
 
-    def publish(self, header: Any, found: Detections) -> None:
-        publish_if_read(self._detections, detections_message, header, found)
+    def publish(self, header: Any, detections: Detections) -> None:
+        publish_if_read(self._detections, detections_message, header, detections)
 
 
 class DetectorNode(Stage):

@@ -75,9 +75,9 @@ class PipelineNode(Stage):
             result.lock,
         )
         ranged = self._ranges.publish(
-            in_world, result.objects, result.terrain, frame.size, lock.track_id, result.searched
+            in_world, result.objects, result.terrain, frame.size, lock.track_id, result.detector_ran
         )
-        if detector and not result.searched:
+        if detector and not result.detector_ran:
             detector.publish(header, tracks.detected)
         self._followed.publish(header, tracks, lock)
         self._terrain.publish(in_world, result.terrain, frame.size)

@@ -42,10 +42,10 @@ class RangeOutputs:
         state: TerrainState,
         size: tuple[int, int],
         locked: int,
-        searched: bool = True,
+        detector_ran: bool = True,
     ) -> TrackedRangeArray:
         """`locked` is the id of the locked object, or 0."""
-        if searched:  # the pose of any other frame is too rough to range a pixel by
+        if detector_ran:  # the pose of any other frame is too rough to range a pixel by
             self._latest = time.monotonic(), header, ranged.tracks, state, size
         message = ranges_message(make, header, ranged, state)
         self._ranges.publish(message)

@@ -8,7 +8,7 @@ from sensor_msgs.msg import PointCloud2
 
 from aerial_track_range import msg
 from aerial_track_range.common.flags import Flag
-from aerial_track_range.estimation.video_mapper import TerrainMapper
+from aerial_track_range.estimation.video_mapper import VideoMapper
 from aerial_track_range.navigation.fields import stamp_ns
 from aerial_track_range.nodes.make import make
 from aerial_track_range.nodes.sensor_input import SensorInput
@@ -36,7 +36,7 @@ class TerrainOutputs:
 class TerrainNode(Stage):
     def __init__(self) -> None:
         super().__init__("terrain")
-        self._mapper, self._sensors = TerrainMapper(self.settings), SensorInput(self)
+        self._mapper, self._sensors = VideoMapper(self.settings), SensorInput(self)
         Input(
             self, "features", ["aerial_track_range/FeatureTracks"], self.offer, QUEUE, reliable=True
         )

@@ -75,8 +75,8 @@ def terrain_message(header: Any, state: TerrainState, size: tuple[int, int]) -> 
         message.landmarks = _packed("f", state.landmarks.position_m - view.position_m)
         message.landmark_sigmas = _packed("f", state.landmarks.sigma)
         message.landmarks_in_sight = _packed("B", state.landmarks.in_sight)
-    if state.echo_m is not None:
-        message.echo = state.echo_m.tolist()
+    if state.rangefinder_m is not None:
+        message.echo = state.rangefinder_m.tolist()
     if anchor := state.anchor:
         message.anchor, message.height_datum = (
             [*anchor.geodetic, *anchor.position_m.tolist()],

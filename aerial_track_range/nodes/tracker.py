@@ -54,11 +54,11 @@ class TrackerNode(Stage):
 
     def _terrain_at(self, wanted_ns: int, patience_s: float = 0.0) -> TerrainState | None:
         deadline = time.monotonic() + patience_s
-        while not (found := [t for t in list(self._terrains) if stamp_ns(t) == wanted_ns]):
+        while not (detections := [t for t in list(self._terrains) if stamp_ns(t) == wanted_ns]):
             if time.monotonic() >= deadline:
                 return None
             time.sleep(0.002)
-        return terrain_of(found[0])
+        return terrain_of(detections[0])
 
     def _hear_last_frame(self) -> bool:
         if (terrain := self._terrain_at(self._last_ns)) is None:
@@ -67,16 +67,18 @@ class TrackerNode(Stage):
         fresh = ranged is not None and stamp_ns(ranged) == self._last_ns
         sure = [each for each in ranged.tracks if each.reliable] if fresh else []
         positions_m = np.reshape([xyz(each.position) for each in sure], (-1, 3))
-        self._follower.hear(np.array([each.id for each in sure], int), positions_m, terrain)
+        self._follower.apply_range_feedback(
+            np.array([each.id for each in sure], int), positions_m, terrain
+        )
         return True
 
     def _process(self, image: Any, detections: Any) -> None:
         if (frame := self._images.frame(image)) is None:
             return
-        found, header = foreign_detections(detections, self.settings), image.header
+        detections, header = foreign_detections(detections, self.settings), image.header
         with self.busy:
             self._follower.tracker.settings = self.settings
-            if (features := self._follower.see(frame, found)) is None:
+            if (features := self._follower.track_features(frame, detections)) is None:
                 return
             posed, self._last_ns = self._hear_last_frame(), frame.stamp_ns
             message = features_message(header, features, frame.size)
@@ -84,7 +86,7 @@ class TrackerNode(Stage):
             self._features.publish(message)
             blind = posed and features.now_from_before is None
             terrain = self._terrain_at(frame.stamp_ns, _POSE_WAIT_S) if blind else None
-            tracks = self._follower.follow(frame, found, features, terrain)
+            tracks = self._follower.track_objects(frame, detections, features, terrain)
             lock = self._follower.lock.status
         if self._overlay.wanted:
             self._undrawn.append((header, frame, features.now_from_before, tracks, lock))

@@ -17,7 +17,7 @@ from scipy.special import expit, logit
 from aerial_track_range.common.arrays import Bools, Floats, Ints, Rows
 from aerial_track_range.common.classes import Catalogue, ObjectClass
 from aerial_track_range.common.clock import NS
-from aerial_track_range.ranging.known_size import Sightings
+from aerial_track_range.ranging.known_size import BoxObservations
 from aerial_track_range.tracking.tracks import Tracks
 
 # a, b and c, from the logistic regression in benchmarks/confidence.py.
@@ -88,7 +88,7 @@ def history_terms(mean_scores: Floats, seen_s: Floats) -> Floats:
 
 
 def size_evidence(
-    seen: Sightings, depth_m: Floats, sigma: Floats, sine: Floats, catalogue: Catalogue
+    seen: BoxObservations, depth_m: Floats, sigma: Floats, sine: Floats, catalogue: Catalogue
 ) -> Floats:
     """The log-likelihood ratio of each box's longer side in metres, or NaN without a depth.
 

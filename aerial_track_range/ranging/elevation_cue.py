@@ -80,8 +80,8 @@ class ElevationCue:
 
     def _learn_offset(self, state: TerrainState, view: Viewpoint, anchor: Anchor) -> None:
         """An offset that GNSS error explains is taken as none, which keeps this cue independent."""
-        if state.echo_m is not None:
-            seen_m, sigma_m = state.echo_m[None], 0.0
+        if state.rangefinder_m is not None:
+            seen_m, sigma_m = state.rangefinder_m[None], 0.0
         elif len(state.landmarks) >= 50 and state.scale_sigma < 0.06:
             seen_m = state.landmarks.position_m[:: len(state.landmarks) // 200 + 1]
             sigma_m = state.scale_sigma * abs(view.position_m[2] - float(np.median(seen_m[:, 2])))

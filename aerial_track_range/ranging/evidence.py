@@ -12,7 +12,7 @@ from aerial_track_range.geometry.rotations import unit
 from aerial_track_range.ranging import ground_cues
 from aerial_track_range.ranging.cue import Cue, fuse
 from aerial_track_range.ranging.elevation_cue import ElevationCue
-from aerial_track_range.ranging.known_size import BOX_JITTER, Sightings
+from aerial_track_range.ranging.known_size import BOX_JITTER, BoxObservations
 from aerial_track_range.ranging.size_cues import SizeCues
 from aerial_track_range.readers.elevation import ElevationModel
 from aerial_track_range.settings import Settings
@@ -27,7 +27,7 @@ Refiner = Callable[[Floats, Patches], Patches]
 _LIFT_SPREAD, _LOOSE_LIFT_SPREAD = 0.2, 0.8
 
 
-class Evidence:
+class CueSelector:
     """`lift_m` is always how far above the ground the ray is to end."""
 
     def __init__(self, settings: Settings) -> None:
@@ -41,19 +41,19 @@ class Evidence:
     def for_objects(
         self,
         tracks: Tracks,
-        seen: Sightings,
+        observed: BoxObservations,
         state: TerrainState,
         by_size: Cue,
         lift_m: Floats,
         airborne: Bools,
     ) -> Cue:
-        constant, view = self.sizes.measured_constant(tracks, seen), state.viewpoint
+        constant, view = self.sizes.measured_constant(tracks, observed), state.viewpoint
         if state.camera is None:
             return fuse([constant])
         sizes = [by_size.unless(np.isfinite(constant.depth_m)), constant]
         if view is None:
             # The scale already holds each vehicle's own size, so only the surer one is used.
-            scale = self.sizes.from_vehicles(state, seen.rays, lift_m).unless(airborne)
+            scale = self.sizes.from_vehicles(state, observed.rays, lift_m).unless(airborne)
             scale = scale.unless(scale.sigma > by_size.sigma)
             cues = [scale, *(each.unless(np.isfinite(scale.depth_m)) for each in sizes)]
             return fuse([each.unless(~airborne & _unmounted(state)) for each in cues])
@@ -62,13 +62,13 @@ class Evidence:
             return surface.at(rays, ground=True, expected=(by_size.depth_m, by_size.sigma))
 
         spread = np.where(np.isfinite(by_size.depth_m), _LIFT_SPREAD, _LOOSE_LIFT_SPREAD)
-        ground = self._on_ground(state, view, seen.rays, lift_m, spread, find)
+        ground = self._on_ground(state, view, observed.rays, lift_m, spread, find)
         if self._known_up_m is None:
             ground[-1] = ground[-1].unless(ground[0].sigma < 0.15)
         cue = fuse([*(each.unless(airborne) for each in ground), *sizes], witnesses=("size", "dem"))
         # The true centre of a box cut by the image's edge lies farther out, by up to its size.
-        sine = (-unit(seen.rays) @ view.world_from_camera[2]).clip(0.1, 1)
-        angle = (0.25 * seen.cut_off + BOX_JITTER) * seen.extent.max(axis=1)
+        sine = (-unit(observed.rays) @ view.world_from_camera[2]).clip(0.1, 1)
+        angle = (0.25 * observed.cut_off + BOX_JITTER) * observed.extent.max(axis=1)
         astray = angle * np.sqrt(1.05 - sine**2) / sine * (cue.source != "size")
         return replace(cue, local=np.hypot(cue.local, astray))
 

@@ -60,9 +60,9 @@ def _echo_check(
     state: TerrainState, view: Viewpoint, surface: Surface
 ) -> tuple[float, float] | None:
     """The log ratio of the rangefinder's depth to the landmarks', and its sigma."""
-    if state.echo_m is None:
+    if state.rangefinder_m is None:
         return None
-    point = (state.echo_m - view.position_m) @ view.world_from_camera
+    point = (state.rangefinder_m - view.position_m) @ view.world_from_camera
     if point[2] < 0.5:
         return None
     patch = surface.at(point[None] / point[2])
@@ -79,8 +79,8 @@ def from_level_ground(
     """Through the rangefinder's echo, else at the user's height, the last seen, or the origin's."""
     through_m, source, flags = view.position_m.copy(), "level_ground", Flag.NO_TERRAIN
     slope = _UNKNOWN_SLOPE if known_up_m is None else _KNOWN_SLOPE
-    if state.echo_m is not None:
-        through_m, source = state.echo_m, "rangefinder"
+    if state.rangefinder_m is not None:
+        through_m, source = state.rangefinder_m, "rangefinder"
         level_m = np.hypot(_ECHO_SIGMA_M, _ECHO_SIGMA * np.linalg.norm(through_m - view.position_m))
     elif known_up_m is not None:
         through_m[2], level_m = known_up_m, np.hypot(_KNOWN_LEVEL_M, view.position_sigma_m)

@@ -27,7 +27,7 @@ _SILL, _WAIST, _ROOF_WIDTH = 0.08, 0.62, 0.82
 
 
 @dataclass(frozen=True)
-class Sightings(Rows):
+class BoxObservations(Rows):
     """Boxes as the ray (x, y, 1) through the centre and the extent in those units.
 
     `pixel` is the angle of one pixel, and `cut_off` marks a box on the image's edge.
@@ -51,18 +51,20 @@ class SizeFit(Rows):
     likelihood: Floats
 
 
-def fit_sizes(seen: Sightings, ups: Floats, catalogue: Catalogue) -> SizeFit:
+def fit_sizes(observed: BoxObservations, ups: Floats, catalogue: Catalogue) -> SizeFit:
     """`ups` are one or more directions of the vertical in camera axes. NaN for unknown classes."""
-    results = np.full((3, len(seen), len(ups)), np.nan)
-    for name in set(seen.classes.tolist()) & set(catalogue.classes):
-        rows = seen.classes == name
-        results[:, rows] = _fit_class(seen[rows], ups, catalogue.classes[name])
+    results = np.full((3, len(observed), len(ups)), np.nan)
+    for name in set(observed.classes.tolist()) & set(catalogue.classes):
+        rows = observed.classes == name
+        results[:, rows] = _fit_class(observed[rows], ups, catalogue.classes[name])
     return SizeFit(*results)
 
 
-def _fit_class(seen: Sightings, ups: Floats, kind: ObjectClass) -> tuple[Floats, Floats, Floats]:
+def _fit_class(
+    observed: BoxObservations, ups: Floats, kind: ObjectClass
+) -> tuple[Floats, Floats, Floats]:
     if not kind.height_m:
-        log_depth = np.log(kind.bodies[0].width_m / seen.extent[:, :1]) + np.zeros(len(ups))
+        log_depth = np.log(kind.bodies[0].width_m / observed.extent[:, :1]) + np.zeros(len(ups))
         return log_depth, np.full_like(log_depth, _WIDTH_ONLY_SIGMA), np.ones_like(log_depth)
     across = unit(np.array([1.0, 0, 1e-6]) - ups * ups[:, :1])
     ahead = np.cross(ups, across)
@@ -72,10 +74,10 @@ def _fit_class(seen: Sightings, ups: Floats, kind: ObjectClass) -> tuple[Floats,
         axis=-1,
     )
     # Indices: object, heading, vertical, image axis, then body axis or body.
-    shown = axes[..., :2, :] - seen.rays[:, None, None, :2, None] * axes[..., 2:, :]
+    shown = axes[..., :2, :] - observed.rays[:, None, None, :2, None] * axes[..., 2:, :]
     log_extent_m = np.log(_extents_m(np.abs(shown), kind))
-    depths = log_extent_m - np.log(seen.extent)[:, None, None, :, None]
-    noise = ((_BOX_SIGMA_PX * seen.pixel[:, None] / seen.extent) ** 2 + _SHAPE_SIGMA**2)[
+    depths = log_extent_m - np.log(observed.extent)[:, None, None, :, None]
+    noise = ((_BOX_SIGMA_PX * observed.pixel[:, None] / observed.extent) ** 2 + _SHAPE_SIGMA**2)[
         :, None, None, :, None
     ]
     if kind.group == "person":  # arms and stride change a person's width, not their height
@@ -85,7 +87,7 @@ def _fit_class(seen: Sightings, ups: Floats, kind: ObjectClass) -> tuple[Floats,
     weight = (
         np.array([body.share for body in kind.bodies]) / (1 + mismatch / 6) ** 3.5 / np.sqrt(total)
     )
-    weight *= _heading_likelihood(shown, seen.edge_angle)[..., None]
+    weight *= _heading_likelihood(shown, observed.edge_angle)[..., None]
     depth = (depths * noise[..., ::-1, :]).sum(axis=3) / total
     likelihood = weight.sum(axis=(1, 3))
     weight /= likelihood[:, None, :, None]

@@ -5,12 +5,12 @@ import numpy as np
 from aerial_track_range.common.arrays import Floats, wrapped
 from aerial_track_range.geometry.rotations import unit
 from aerial_track_range.ranging.cue import Cue
-from aerial_track_range.ranging.known_size import BOX_JITTER, Sightings
+from aerial_track_range.ranging.known_size import BOX_JITTER, BoxObservations
 from aerial_track_range.ranging.world_filter import Measurements, WorldFilter
 from aerial_track_range.terrain.state import TerrainState, Viewpoint
 from aerial_track_range.tracking.tracks import Tracks
 
-_AGILITY_ON_FOOT, _AGILITY = 0.3, 1.0
+_ACCELERATION_ON_FOOT, _ACCELERATION = 0.3, 1.0
 _WORST_SPEED_SIGMA_MPS = 4.0
 
 
@@ -24,7 +24,7 @@ class ObjectMotion:
         self,
         stamp_ns: int,
         tracks: Tracks,
-        seen: Sightings,
+        observed: BoxObservations,
         cue: Cue,
         offset_m: Floats,
         state: TerrainState,
@@ -34,7 +34,8 @@ class ObjectMotion:
         if state.resets != self._resets:
             self._filter, self._resets = WorldFilter(), state.resets
         angle = np.hypot(
-            0.7 * seen.pixel, (BOX_JITTER + 0.3 * seen.cut_off) * seen.extent.max(axis=1)
+            0.7 * observed.pixel,
+            (BOX_JITTER + 0.3 * observed.cut_off) * observed.extent.max(axis=1),
         )
         angle *= 1 + 2 * tracks.coasting
         if not len(state.landmarks):  # the pose is navigation's own, and shakes with it
@@ -46,7 +47,7 @@ class ObjectMotion:
             cue.source,
             view.position_m + offset_m,
             along[:, :, None] * along[:, None] + across,
-            np.where(tracks.classes == "person", _AGILITY_ON_FOOT, _AGILITY),
+            np.where(tracks.classes == "person", _ACCELERATION_ON_FOOT, _ACCELERATION),
         )
         rows = np.isfinite(cue.depth_m)
         motion = self._filter.update(stamp_ns, measured[rows], state.world_from_map)

@@ -11,11 +11,11 @@ from aerial_track_range.geometry.camera import Camera
 from aerial_track_range.geometry.rotations import UP
 from aerial_track_range.ranging.confidence import Confidence, size_evidence
 from aerial_track_range.ranging.error_model import BUNDLED_ERROR_MODEL, read_error_models
-from aerial_track_range.ranging.evidence import Evidence, Refiner
-from aerial_track_range.ranging.known_size import Sightings
+from aerial_track_range.ranging.evidence import CueSelector, Refiner
+from aerial_track_range.ranging.known_size import BoxObservations
 from aerial_track_range.ranging.object_motion import ObjectMotion
-from aerial_track_range.ranging.ranges import EXPLAINING, RangedTracks, Ranges, judged
-from aerial_track_range.ranging.size_cues import sightings
+from aerial_track_range.ranging.ranges import EXPLAINING, RangedTracks, Ranges, with_intervals
+from aerial_track_range.ranging.size_cues import observe_boxes
 from aerial_track_range.settings import Settings
 from aerial_track_range.terrain.state import TerrainState
 from aerial_track_range.tracking.tracks import Tracks
@@ -38,7 +38,7 @@ class Ranger:
         self._start()
 
     def _start(self) -> None:
-        self._evidence, self._motion = Evidence(self._settings), ObjectMotion()
+        self._cues, self._motion = CueSelector(self._settings), ObjectMotion()
         memory_s = _PHOTO_MEMORY_S if self._photos else self._settings.track_memory_s
         self._confidence = Confidence(memory_s + self._settings.lock_memory_s)
 
@@ -50,36 +50,36 @@ class Ranger:
             self._start()
         self._last_ns = stamp_ns
         camera, view = state.camera or Camera.usual(*size), state.viewpoint
-        seen = sightings(tracks, camera, state)
+        observed = observe_boxes(tracks, camera, state)
         lift_m, airborne = self._lifts(tracks)
-        by_size = self._evidence.sizes.own_size(stamp_ns, tracks, seen, state)
-        cue = self._evidence.for_objects(tracks, seen, state, by_size, lift_m, airborne)
+        by_size = self._cues.sizes.own_size(stamp_ns, tracks, observed, state)
+        cue = self._cues.for_objects(tracks, observed, state, by_size, lift_m, airborne)
 
-        offset_m = seen.rays * cue.depth_m[:, None]
+        offset_m = observed.rays * cue.depth_m[:, None]
         position_m, velocity = np.full((2, len(tracks), 3), np.nan)
         heading_deg = np.full(len(tracks), np.nan)
         if view is not None:
             offset_m = offset_m @ view.world_from_camera.T - lift_m[:, None] * UP
             position_m = view.position_m + offset_m
             if not self._photos:
-                moving = self._motion.update(stamp_ns, tracks, seen, cue, offset_m, state, view)
+                moving = self._motion.update(stamp_ns, tracks, observed, cue, offset_m, state, view)
                 position_m, velocity, heading_deg = moving
 
         range_m = np.linalg.norm(offset_m, axis=1)
-        flags = tracks.coasting * int(Flag.COASTING) | seen.cut_off * int(Flag.CUT_OFF)
+        flags = tracks.coasting * int(Flag.COASTING) | observed.cut_off * int(Flag.CUT_OFF)
         flags |= ((cue.source == "size") & ~airborne & (view is not None)) * int(Flag.NO_TERRAIN)
         model = self._errors["objects"]
-        ranges = judged(cue, range_m, position_m, flags, state, model, _EXCUSED_FOR_OBJECTS)
+        ranges = with_intervals(cue, range_m, position_m, flags, state, model, _EXCUSED_FOR_OBJECTS)
         rough_m = np.where(np.isfinite(range_m), range_m, by_size.depth_m)
-        scale = self._evidence.sizes.image_scale(camera) if view is None else None
+        scale = self._cues.sizes.image_scale(camera) if view is None else None
         moving_mps = np.where(np.isfinite(heading_deg), np.hypot(*velocity[:, :2].T), np.nan)
         # A range that came from the object's own size says nothing about that size.
         depth_m = np.where((cue.source == "size") | (view is None), np.nan, cue.depth_m)
         size_fit = size_evidence(
-            seen, depth_m, cue.sigma, -offset_m[:, 2] / range_m, self._catalogue
+            observed, depth_m, cue.sigma, -offset_m[:, 2] / range_m, self._catalogue
         )
         confidence = self._confidence.update(stamp_ns, tracks, size_fit, moving_mps)
-        proximity = _proximity(rough_m, seen)
+        proximity = _proximity(rough_m, observed)
         return RangedTracks(tracks, ranges, velocity, heading_deg, proximity, scale, confidence)
 
     def range_points(
@@ -97,12 +97,12 @@ class Ranger:
             rays[~outside] = state.lens.corrected(state.camera.rays(pixels[~outside]))
         on_object = holds(tracks.boxes, pixels[:, None])
         lift_m = (on_object * self._lifts(tracks)[0]).max(axis=1, initial=0)
-        cue = self._evidence.for_pixels(rays, state, lift_m, refine)
+        cue = self._cues.for_pixels(rays, state, lift_m, refine)
         offset_m = rays * cue.depth_m[:, None]
         if view := state.viewpoint:
             position_m = view.position_m + offset_m @ view.world_from_camera.T
         range_m, flags = np.linalg.norm(offset_m, axis=1), outside * int(Flag.NOT_IN_VIEW)
-        return judged(cue, range_m, position_m, flags, state, self._errors["points"])
+        return with_intervals(cue, range_m, position_m, flags, state, self._errors["points"])
 
     def _lifts(self, tracks: Tracks) -> tuple[Floats, Bools]:
         """How high each object's middle is above its ground, and whether it flies instead."""
@@ -112,7 +112,7 @@ class Ranger:
         return lift_m * ~airborne, airborne
 
 
-def _proximity(rough_m: Floats, seen: Sightings) -> Names:
+def _proximity(rough_m: Floats, observed: BoxObservations) -> Names:
     """A class of unknown size is taken to be two metres across."""
-    rough_m = np.where(np.isfinite(rough_m), rough_m, 2 / seen.extent.max(axis=1))
+    rough_m = np.where(np.isfinite(rough_m), rough_m, 2 / observed.extent.max(axis=1))
     return np.array(["near", "medium", "far"])[np.digitize(rough_m, (_NEAR_M, _FAR_M))]

@@ -89,7 +89,7 @@ class RangedTracks:
         )
 
 
-def judged(
+def with_intervals(
     cue: Cue,
     range_m: Floats,
     position_m: Floats,

@@ -8,7 +8,7 @@ from aerial_track_range.geometry import boxes as box_math
 from aerial_track_range.geometry.camera import Camera
 from aerial_track_range.ranging.cue import Cue
 from aerial_track_range.ranging.error_model import NORMAL_90
-from aerial_track_range.ranging.known_size import Sightings, blend, fit_sizes
+from aerial_track_range.ranging.known_size import BoxObservations, blend, fit_sizes
 from aerial_track_range.ranging.ranges import ImageScale
 from aerial_track_range.ranging.vehicle_scale import UPS, VehicleScale
 from aerial_track_range.terrain.state import TerrainState
@@ -20,7 +20,7 @@ _CONSTANT_SIGMA = 0.15
 _NOMINAL_FOCAL = 0.03
 
 
-def sightings(tracks: Tracks, camera: Camera, state: TerrainState) -> Sightings:
+def observe_boxes(tracks: Tracks, camera: Camera, state: TerrainState) -> BoxObservations:
     boxes = tracks.boxes
     middle, half = box_math.centres(boxes), box_math.sizes(boxes) / 2
     marks = middle[:, None] + half[:, None] * np.array([[0, 0], [-1, 0], [1, 0], [0, -1], [0, 1]])
@@ -29,7 +29,7 @@ def sightings(tracks: Tracks, camera: Camera, state: TerrainState) -> Sightings:
     margin = np.hstack([boxes[:, :2], (camera.width, camera.height) - boxes[:, 2:]])
     cut_off = (margin - np.maximum(_EDGE_PX, 0.06 * np.tile(half, 2))).min(axis=1) < 0
     pixel = np.full(len(boxes), max(camera.width / 1000, 1) / camera.fx)
-    return Sightings(
+    return BoxObservations(
         rays[:, 0],
         extent.clip(1e-6),
         pixel,
@@ -47,31 +47,39 @@ class SizeCues:
         self._catalogue = catalogue
         self._vehicles = VehicleScale()
 
-    def own_size(self, stamp_ns: int, tracks: Tracks, seen: Sightings, state: TerrainState) -> Cue:
+    def own_size(
+        self, stamp_ns: int, tracks: Tracks, observed: BoxObservations, state: TerrainState
+    ) -> Cue:
         """By `Camera.usual` where there is no calibration."""
         if state.viewpoint is not None:
-            fit = fit_sizes(seen, state.viewpoint.world_from_camera[2:], self._catalogue)
+            fit = fit_sizes(observed, state.viewpoint.world_from_camera[2:], self._catalogue)
             depth_m, sigma = np.exp(fit.log_depth[:, 0]), fit.sigma[:, 0]
         else:
-            fit = fit_sizes(seen, UPS, self._catalogue)
+            fit = fit_sizes(observed, UPS, self._catalogue)
             vehicle = np.array([group_of(name) == "vehicle" for name in tracks.classes], bool)
-            rows = vehicle & ~seen.cut_off & ~tracks.coasting & np.isfinite(fit.log_depth[:, 0])
-            self._vehicles.update(stamp_ns, seen[rows], fit[rows])
+            rows = vehicle & ~observed.cut_off & ~tracks.coasting & np.isfinite(fit.log_depth[:, 0])
+            self._vehicles.update(stamp_ns, observed[rows], fit[rows])
             depth_m, sigma = blend(
                 fit.log_depth, fit.sigma, fit.likelihood * self._vehicles.tilt_weights
             )
         return Cue.of(
-            "size", depth_m, np.hypot(_focal_sigma(state), _LOOSE_BOXES), sigma + 0.4 * seen.cut_off
+            "size",
+            depth_m,
+            np.hypot(_focal_sigma(state), _LOOSE_BOXES),
+            sigma + 0.4 * observed.cut_off,
         )
 
-    def measured_constant(self, tracks: Tracks, seen: Sightings) -> Cue:
+    def measured_constant(self, tracks: Tracks, observed: BoxObservations) -> Cue:
         """Range times width in pixels is taken as constant for the class."""
         constants = np.array(
             [self._catalogue.constants.get(name, np.nan) for name in tracks.classes]
         )
         range_m = constants / box_math.sizes(tracks.boxes)[:, 0].clip(1)
         return Cue.of(
-            "size", range_m / np.linalg.norm(seen.rays, axis=1), _CONSTANT_SIGMA, 0.4 * seen.cut_off
+            "size",
+            range_m / np.linalg.norm(observed.rays, axis=1),
+            _CONSTANT_SIGMA,
+            0.4 * observed.cut_off,
         )
 
     def from_vehicles(self, state: TerrainState, rays: Floats, lift_m: Floats) -> Cue:

@@ -11,7 +11,7 @@ from scipy.special import logsumexp
 
 from aerial_track_range.common.arrays import Floats
 from aerial_track_range.common.clock import NS
-from aerial_track_range.ranging.known_size import Sightings, SizeFit, blend, level_camera_ups
+from aerial_track_range.ranging.known_size import BoxObservations, SizeFit, blend, level_camera_ups
 
 _DOWN_DEG = np.arange(10.0, 91.0, 5.0)
 UPS = level_camera_ups(_DOWN_DEG)
@@ -47,21 +47,21 @@ class VehicleScale:
         self._evidence = np.zeros(len(UPS))
         self._vehicles = 0
 
-    def update(self, stamp_ns: int, seen: Sightings, fit: SizeFit) -> None:
-        """`seen` are whole vehicles, and `fit` their sizes at each of UPS."""
+    def update(self, stamp_ns: int, observed: BoxObservations, fit: SizeFit) -> None:
+        """`observed` are whole vehicles, and `fit` their sizes at each of UPS."""
         elapsed_s = 0.0 if self._stamp_ns is None else (stamp_ns - self._stamp_ns) / NS
-        self._stamp_ns, self._vehicles = stamp_ns, len(seen)
+        self._stamp_ns, self._vehicles = stamp_ns, len(observed)
         self._variance = self._variance + _DRIFT_PER_S**2 * elapsed_s
         self._evidence *= np.exp(-_TURN_PER_S * elapsed_s)
-        if not len(seen):
+        if not len(observed):
             return
-        drop = -(seen.rays @ UPS.T)
+        drop = -(observed.rays @ UPS.T)
         heights = fit.log_depth + np.log(drop.clip(0.01))
         centre = np.median(heights, axis=0)
-        uneven = np.hypot(_UNEVEN_GROUND, _SLOPE * np.hypot(*seen.rays.T[:2]))[:, None]
+        uneven = np.hypot(_UNEVEN_GROUND, _SLOPE * np.hypot(*observed.rays.T[:2]))[:, None]
         sigma = np.hypot(fit.sigma, uneven / drop.clip(0.2, 1))[..., None]
         off = (heights[..., None] - centre[:, None] - _LOG_HEIGHTS) / sigma
-        real = seen.scores.clip(0.05, 0.98)[:, None, None]
+        real = observed.scores.clip(0.05, 0.98)[:, None, None]
         shape = fit.likelihood * (drop > 0.02) / fit.likelihood.max(axis=1, keepdims=True)
         each = (
             real * shape[..., None] * np.exp(-(off**2) / 2) / (2.5 * sigma)

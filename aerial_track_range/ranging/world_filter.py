@@ -13,18 +13,18 @@ from aerial_track_range.geometry.rotations import rotate, transformed
 
 _FIRST_SPEED_MPS = 12.0
 _MEMORY_NS = 2 * NS
-_GATE = 25.0
+_MAHALANOBIS_GATE = 25.0
 
 
 @dataclass(frozen=True)
 class Measurements(Rows):
-    """`agility` is the spectral density of acceleration, in m^2/s^3."""
+    """`spectral_density` is the spectral density of acceleration, in m^2/s^3."""
 
     ids: Ints
     source: Names
     position_m: Floats
     covariance: Floats
-    agility: Floats
+    spectral_density: Floats
 
 
 @dataclass(frozen=True)
@@ -55,13 +55,13 @@ class WorldFilter:
             np.zeros((0, 6, 6)),
         )
 
-    def update(self, stamp_ns: int, seen: Measurements, world_from_map: Floats) -> Motion:
+    def update(self, stamp_ns: int, measured: Measurements, world_from_map: Floats) -> Motion:
         to_map = np.linalg.inv(world_from_map)
-        position_m = transformed(to_map, seen.position_m)
-        noise = to_map[:3, :3] @ seen.covariance @ to_map[:3, :3].T
+        position_m = transformed(to_map, measured.position_m)
+        noise = to_map[:3, :3] @ measured.covariance @ to_map[:3, :3].T
         state, covariance = (
             np.hstack([position_m, np.zeros_like(position_m)]),
-            np.zeros((len(seen), 6, 6)),
+            np.zeros((len(measured), 6, 6)),
         )
         covariance[:, :3, :3], covariance[:, 3:, 3:] = (
             noise,
@@ -69,17 +69,19 @@ class WorldFilter:
         )
 
         held = self._filters[stamp_ns - self._filters.stamp_ns < _MEMORY_NS]
-        _, old, new = np.intersect1d(held.ids, seen.ids, True, True)
-        predicted, spread = _predict(held[old], stamp_ns, seen.agility[new])
-        surprise = position_m[new] - predicted[:, :3]
-        weight = np.linalg.inv(spread[:, :3, :3] + noise[new])
-        gain = spread[:, :, :3] @ weight
-        follows = (surprise * rotate(weight, surprise)).sum(axis=1) < _GATE
-        follows &= held.source[old] == seen.source[new]
-        state[new[follows]] = (predicted + rotate(gain, surprise))[follows]
-        covariance[new[follows]] = (spread - gain @ spread[:, :3])[follows]
+        _, old, new = np.intersect1d(held.ids, measured.ids, True, True)
+        predicted, prior_covariance = _predict(held[old], stamp_ns, measured.spectral_density[new])
+        innovation = position_m[new] - predicted[:, :3]
+        weight = np.linalg.inv(prior_covariance[:, :3, :3] + noise[new])
+        gain = prior_covariance[:, :, :3] @ weight
+        in_gate = (innovation * rotate(weight, innovation)).sum(axis=1) < _MAHALANOBIS_GATE
+        in_gate &= held.source[old] == measured.source[new]
+        state[new[in_gate]] = (predicted + rotate(gain, innovation))[in_gate]
+        covariance[new[in_gate]] = (prior_covariance - gain @ prior_covariance[:, :3])[in_gate]
 
-        current = _Filters(seen.ids, seen.source, np.full(len(seen), stamp_ns), state, covariance)
+        current = _Filters(
+            measured.ids, measured.source, np.full(len(measured), stamp_ns), state, covariance
+        )
         self._filters = held[np.delete(np.arange(len(held)), old)].joined(current)
         speed_sigma = np.sqrt(covariance[:, 3, 3] + covariance[:, 4, 4])
         return Motion(
@@ -89,11 +91,16 @@ class WorldFilter:
         )
 
 
-def _predict(filters: _Filters, stamp_ns: int, agility: Floats) -> tuple[Floats, Floats]:
+def _predict(filters: _Filters, stamp_ns: int, spectral_density: Floats) -> tuple[Floats, Floats]:
     seconds = ((stamp_ns - filters.stamp_ns) / NS)[:, None, None]
     step = np.eye(6) + seconds * np.eye(6, k=3)
     powers = np.kron([[3, 2], [2, 1]], np.ones((3, 3)))
-    wander = (
-        agility[:, None, None] * seconds**powers / powers * np.tile(np.diag([1, 1, 0.3]), (2, 2))
+    process_noise = (
+        spectral_density[:, None, None]
+        * seconds**powers
+        / powers
+        * np.tile(np.diag([1, 1, 0.3]), (2, 2))
     )
-    return rotate(step, filters.state), step @ filters.covariance @ step.transpose(0, 2, 1) + wander
+    return rotate(step, filters.state), step @ filters.covariance @ step.transpose(
+        0, 2, 1
+    ) + process_noise

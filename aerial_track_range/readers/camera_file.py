@@ -90,37 +90,39 @@ def _numbers(content: dict[str, Any], *names: str) -> Floats:
     found = (content.get(name.replace("_", "")) for name in names)
     if (value := next((each for each in found if each is not None), None)) is None:
         raise InputError(f"It lacks {names[0]}.")
-    told = value if isinstance(value, dict) else {"data": value}
-    data = told.get("data", "")
+    entries = value if isinstance(value, dict) else {"data": value}
+    data = entries.get("data", "")
     numbers = np.array(
         data.replace(",", ".").split() if isinstance(data, str) else data, float
     ).ravel()
     # Numbers without brackets show no end, so a file cut among them would seem whole.
     if names[0].startswith("distortion") and isinstance(data, str) and len(numbers) < 4:
         raise InputError(f"Its {names[0]} has {len(numbers)} numbers, not 4 or more.")
-    if "rows" in told and len(numbers) != (count := int(told["rows"]) * int(told.get("cols", 1))):
+    if "rows" in entries and len(numbers) != (
+        count := int(entries["rows"]) * int(entries.get("cols", 1))
+    ):
         raise InputError(
             f"Its {names[0]} has {len(numbers)} numbers, not {count}. Decimals need a point."
         )
     return numbers
 
 
-def _kalibr(told: dict[str, Any]) -> CameraFile:
-    if (model := told.get("cameramodel", "pinhole")) != "pinhole":
+def _kalibr(entries: dict[str, Any]) -> CameraFile:
+    if (model := entries.get("cameramodel", "pinhole")) != "pinhole":
         raise InputError(
             f"Its camera model is {model}. Calibrate as pinhole-radtan or pinhole-equi."
         )
-    if len(intrinsics := _numbers(told, "intrinsics")) != 4:
+    if len(intrinsics := _numbers(entries, "intrinsics")) != 4:
         raise InputError(
             f"Its intrinsics are {len(intrinsics)} numbers, not 4. Decimals need a point."
         )
     fx, fy, cx, cy = intrinsics
-    width, height = _numbers(told, "resolution")
-    matrix, distortion = (fx, 0, cx, 0, fy, cy, 0, 0, 1), _numbers(told, "distortion_coeffs")
-    camera = camera_from(width, height, matrix, told.get("distortionmodel", ""), distortion)
+    width, height = _numbers(entries, "resolution")
+    matrix, distortion = (fx, 0, cx, 0, fy, cy, 0, 0, 1), _numbers(entries, "distortion_coeffs")
+    camera = camera_from(width, height, matrix, entries.get("distortionmodel", ""), distortion)
     pose = None
-    if "timucam" in told:
-        pose = _numbers(told, "t_imu_cam").reshape(4, 4)
-    elif "tcamimu" in told:
-        pose = np.linalg.inv(_numbers(told, "t_cam_imu").reshape(4, 4))
+    if "timucam" in entries:
+        pose = _numbers(entries, "t_imu_cam").reshape(4, 4)
+    elif "tcamimu" in entries:
+        pose = np.linalg.inv(_numbers(entries, "t_cam_imu").reshape(4, 4))
     return CameraFile(camera, "Kalibr", pose)

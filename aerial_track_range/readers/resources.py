@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from aerial_track_range.geometry.rotations import body_from_camera, world_from_camera
-from aerial_track_range.navigation.readings import Look, Mount
+from aerial_track_range.navigation.readings import AttitudePrior, Mount
 from aerial_track_range.navigation.rig import Rig
 from aerial_track_range.readers.camera_file import read_camera
 from aerial_track_range.settings import Settings
@@ -21,5 +21,5 @@ def read_rig(settings: Settings) -> Rig:
         settings.field_of_view_deg,
         fixed,
         Mount(np.eye(3), offset_m, gimballed=True),
-        Look(world_from_camera(*settings.look_deg)) if settings.look_deg else None,
+        AttitudePrior(world_from_camera(*settings.look_deg)) if settings.look_deg else None,
     )

@@ -65,7 +65,7 @@ def shots(kind: str, seed: int) -> Iterator[Shot]:
         for which in (1 - on_top, on_top):
             if shown[which]:
                 _draw(image, boxes[which], shirts[0, which].tolist())
-        if shown.all() and box_math.overlap(*boxes) > 0.5:
+        if shown.all() and box_math.iou(*boxes) > 0.5:
             shown[1 - on_top] = False
         exposed = cv2.convertScaleAbs(image, alpha=rng.normal(1, 0.02 * rough))
         noisy = cv2.add(exposed, rng.integers(0, 6 * rough, image.shape, np.uint8))

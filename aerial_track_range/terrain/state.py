@@ -60,8 +60,8 @@ class TerrainState:
 
     Each refinement moves the whole solution a little. `world_from_map` is the 4 by 4 similarity
     that has built up, so the map frame is one in which still things stay still; it starts again
-    when `resets` changes. `ground_up_m` is the level of the ground last seen, and `echo_m` the
-    point that a rangefinder hit. `keyframes` are the earlier views behind the landmarks.
+    when `resets` changes. `ground_up_m` is the level of the ground last seen, and `rangefinder_m`
+    the point that its beam hit. `keyframes` are the earlier views behind the landmarks.
     `aircraft_m` is the position while there is no viewpoint for want of an attitude, and
     `velocity_mps` and `turn_rate` are navigation's.
     """
@@ -78,7 +78,7 @@ class TerrainState:
     resets: int = 0
     anchor: Anchor | None = None
     ground_up_m: float = np.nan
-    echo_m: Floats | None = None
+    rangefinder_m: Floats | None = None
     keyframes: Poses | None = None
     aircraft_m: Floats | None = None
     velocity_mps: Floats = field(default_factory=lambda: np.zeros(3))

@@ -13,8 +13,8 @@ from aerial_track_range.motion.features import warp
 # Each is for the centre, then for the size.
 _MEASURED = 0.055, 0.15
 _FIRST_RATE = 2.1, 0.22
-_RATE_WANDER = 0.45, 0.065
-_VALUE_WANDER = 0.07, 0.08
+_RATE_NOISE = 0.45, 0.065
+_VALUE_NOISE = 0.07, 0.08
 _LEAST_NOISE_PX = 0.7
 _OTHER_SIDE = 0.75
 _SIZE_SETTLES_S = 0.6
@@ -31,7 +31,7 @@ def _variances(sigmas: tuple[float, float]) -> Floats:
 
 
 _MEASURED_VAR, _FIRST_RATE_VAR, _RATE_VAR, _VALUE_VAR = map(
-    _variances, (_MEASURED, _FIRST_RATE, _RATE_WANDER, _VALUE_WANDER)
+    _variances, (_MEASURED, _FIRST_RATE, _RATE_NOISE, _VALUE_NOISE)
 )
 
 
@@ -40,7 +40,7 @@ def shapes_of(boxes: Floats) -> Floats:
     return _TO_SHAPE @ boxes.T
 
 
-def noise_of(shapes: Floats, level: float = 1.0) -> Floats:
+def measurement_noise(shapes: Floats, level: float = 1.0) -> Floats:
     """The variance of a detector's error in each. It depends on both sides of the box."""
     sides = shapes.take((2, 3, 2, 3), axis=0)
     blended = sides + _OTHER_SIDE * (sides[::-1] - sides)
@@ -75,14 +75,14 @@ class BoxFilters:
 
     def add(self, shapes: Floats) -> None:
         new = np.zeros((5, *shapes.shape))
-        new[0], new[2], new[4] = shapes, noise_of(shapes), _FIRST_RATE_VAR * _area(shapes)
+        new[0], new[2], new[4] = shapes, measurement_noise(shapes), _FIRST_RATE_VAR * _area(shapes)
         self.state = np.concatenate([self.state, new], axis=2)
 
     def keep(self, which: Bools) -> None:
         self.state = self.state.compress(which, axis=2)
 
-    def predict(self, seconds: float, agility: float = 1.0) -> None:
-        """`agility` scales the variance of the objects' accelerations."""
+    def predict(self, seconds: float, process_noise_scale: float = 1.0) -> None:
+        """`process_noise_scale` scales the variance of the objects' accelerations."""
         t, kept = seconds, np.exp(-seconds / _SIZE_SETTLES_S)
         step = np.array(
             [
@@ -95,14 +95,16 @@ class BoxFilters:
         )
         area = _area(self.state[0])
         state = (step @ self.state.reshape(5, -1)).reshape(self.state.shape)
-        wander = np.array([t**3 / 3, t * t / 2, t])[:, None, None] * (_RATE_VAR * agility)
-        wander[0] += _VALUE_VAR * t
-        state[2:] += wander * area
+        process_noise = np.array([t**3 / 3, t * t / 2, t])[:, None, None] * (
+            _RATE_VAR * process_noise_scale
+        )
+        process_noise[0] += _VALUE_VAR * t
+        state[2:] += process_noise * area
         state[1, 2:] *= kept
         np.maximum(state[0, 2:], 1.0, out=state[0, 2:])
         self.state = state
 
-    def carry(self, now_from_before: Floats) -> None:
+    def compensate_camera_motion(self, now_from_before: Floats) -> None:
         """Moves the boxes with the ground, as BoT-SORT's camera-motion compensation does."""
         value, rate, variance = self.state[:3]
         steps = warp(now_from_before, value[:2].T[:, None] + _STEPS)
@@ -112,7 +114,7 @@ class BoxFilters:
         value[2:] *= np.hypot(*local[:, 0].T).clip(0.5, 2)
         value[:2] = centre
 
-    def correct(self, columns: Ints, shapes: Floats, noise: Floats) -> None:
+    def update(self, columns: Ints, shapes: Floats, noise: Floats) -> None:
         part = self.state.take(columns, axis=2)
         gain = part[2:4] / (part[2] + noise)
         part[:2] += gain * (shapes - part[0])

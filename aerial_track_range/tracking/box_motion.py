@@ -20,14 +20,18 @@ def _points(shapes: Floats) -> Floats:
 
 
 def common_drift(
-    matched: Floats, surprise: Floats, spread: Floats, shapes: Floats, freedom: float
+    matched: Floats, innovation: Floats, innovation_variance: Floats, shapes: Floats, freedom: float
 ) -> Floats:
-    """The part of the `matched` tracks' `surprise` that they share, at each of `shapes`.
+    """The part of the `matched` tracks' `innovation` that they share, at each of `shapes`.
 
     It is a ridge fit of a similarity. `freedom` scales the prior's sigmas, which are otherwise
     `_DRIFT_SIZES` of a box for the shift, and `_TURN` for turning and zooming.
     """
-    points, moved, variance = _points(matched), _points(surprise), spread[0] + spread[1]
+    points, moved, variance = (
+        _points(matched),
+        _points(innovation),
+        innovation_variance[0] + innovation_variance[1],
+    )
     weight = 1 / (variance + abs(moved) ** 2 / (4 * freedom))
     total = weight.sum()
     pivot, arms = weight @ points / total, points - weight @ points / total
@@ -39,7 +43,7 @@ def common_drift(
     return np.array([drift.real, drift.imag])
 
 
-def jolt(tracks: Floats, detections: Floats) -> Floats | None:
+def voted_shift(tracks: Floats, detections: Floats) -> Floats | None:
     """A shift in x and y that lays clearly more tracks on detections than staying put does.
 
     Each pairing of a track with a detection of about its size is a guess, and the others vote.

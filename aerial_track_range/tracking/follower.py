@@ -24,7 +24,7 @@ _log = logging.getLogger(__name__)
 
 
 class Follower:
-    """For each frame: `see`, then `follow`, then `hear` once its tracks are ranged.
+    """For each frame: `track_features`, `track_objects`, and last `apply_range_feedback`.
 
     A frame up to a second old is dropped. An older one means a looped bag or a reset clock:
     it is passed on, and this and each later stage start again when they see time go back.
@@ -56,14 +56,18 @@ class Follower:
         self._last_ns = frame.stamp_ns
         return True
 
-    def see(self, frame: Frame, found: Detections, hint: Floats | None = None) -> Features | None:
+    def track_features(
+        self, frame: Frame, detections: Detections, hint: Floats | None = None
+    ) -> Features | None:
         """None for a frame that is dropped. `hint` is the rough motion since the last one seen."""
-        return self._flow.update(frame, found.likely_boxes, hint) if self.admit(frame) else None
+        return (
+            self._flow.update(frame, detections.likely_boxes, hint) if self.admit(frame) else None
+        )
 
-    def follow(
+    def track_objects(
         self,
         frame: Frame,
-        found: Detections,
+        detections: Detections,
         features: Features,
         terrain: TerrainState | None = None,
         choice: Designation | None = None,
@@ -72,16 +76,18 @@ class Follower:
         motion, before, self._terrain = features.now_from_before, self._terrain, None
         if motion is None and before and terrain:
             motion = motion_from_poses(before, terrain)
-        self._ground.carry(motion)
-        tracks = self.tracker.update(frame.stamp_ns, found, motion, frame.size)
-        owners = self.tracker.owners(len(found))
-        self.lock.update(Scene(frame.stamp_ns, frame.image, found, owners, motion))
+        self._ground.compensate_camera_motion(motion)
+        tracks = self.tracker.update(frame.stamp_ns, detections, motion, frame.size)
+        owners = self.tracker.owners(len(detections))
+        self.lock.update(Scene(frame.stamp_ns, frame.image, detections, owners, motion))
         if choice:
             self.lock.designate(choice)
         most = _VEHICLES_ORIENTED[self.tracker.settings.preset]
         return oriented(self.lock.among(tracks), frame.image, most)
 
-    def hear(self, ids: Ints, positions_m: Floats, terrain: TerrainState) -> None:
+    def apply_range_feedback(self, ids: Ints, positions_m: Floats, terrain: TerrainState) -> None:
         """Takes the last frame's terrain, and the places of its reliably ranged tracks."""
         self._terrain, alive = terrain, self.tracker.remembered()[0]
-        self.tracker.nudge(*self._ground.hear(ids, positions_m, terrain, alive))
+        self.tracker.shift_unseen(
+            *self._ground.apply_range_feedback(ids, positions_m, terrain, alive)
+        )

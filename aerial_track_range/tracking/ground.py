@@ -34,14 +34,14 @@ class GroundMemory:
         self._ids = np.zeros(0, int)
         self._places_m, self._pixels = np.zeros((0, 3)), np.zeros((0, 2))
 
-    def carry(self, now_from_before: Floats | None) -> None:
+    def compensate_camera_motion(self, now_from_before: Floats | None) -> None:
         """Call it for each frame, with the motion that the tracker is given."""
         if now_from_before is None:
             self._resets = -1
         else:
             self._pixels = warp(now_from_before, self._pixels)
 
-    def hear(
+    def apply_range_feedback(
         self, ids: Ints, positions_m: Floats, state: TerrainState, alive: Ints
     ) -> tuple[Ints, Floats]:
         """Takes the latest frame's reliably ranged objects. Gives the others that are `alive`, and

@@ -22,7 +22,7 @@ def near_pairs(centres: Floats, reach: Floats, points: Floats) -> tuple[Ints, In
     return i[near], j[near]
 
 
-def shape_overlap(a: Floats, b: Floats) -> Floats:
+def shape_iou(a: Floats, b: Floats) -> Floats:
     """Intersection over union of shapes given as rows of centre and size."""
     sides = np.minimum((a[2:] + b[2:]) / 2 - abs(a[:2] - b[:2]), np.minimum(a[2:], b[2:]))
     np.maximum(sides, 0.0, out=sides)

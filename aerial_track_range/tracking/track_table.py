@@ -12,7 +12,7 @@ _SCORES_AVERAGED = 10
 _CONFIRMING_SURPLUS = 0.25
 
 
-class Lives:
+class TrackTable:
     """An id of 0 marks a track that is not confirmed yet, so that false boxes use up no ids."""
 
     def __init__(self) -> None:
@@ -57,7 +57,7 @@ class Lives:
         self._last_id += 1
         return self._last_id
 
-    def credit(self, columns: Ints, kinds: Ints, scores: Floats, least: float | None) -> None:
+    def record_hits(self, columns: Ints, kinds: Ints, scores: Floats, least: float | None) -> None:
         """Records sightings. `least` is the starting score, or None to confirm at once."""
         part = self._table.take(columns, axis=1)
         part[_HITS] += 1

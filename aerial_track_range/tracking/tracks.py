@@ -24,8 +24,8 @@ class Tracks(Rows):
 
     @property
     def detected(self) -> Detections:
-        seen = ~self.coasting
-        return Detections(self.boxes[seen], self.scores[seen], self.classes[seen])
+        measured = ~self.coasting
+        return Detections(self.boxes[measured], self.scores[measured], self.classes[measured])
 
     @classmethod
     def none(cls) -> "Tracks":

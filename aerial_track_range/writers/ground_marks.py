@@ -32,7 +32,7 @@ class GroundMarks:
         self._heights_m: Floats | None = None
 
     def rings(self, canvas: Canvas, result: Result) -> None:
-        if result.searched:
+        if result.detector_ran:
             self._rings = list(self._laid(result.terrain))
         elif (motion := result.now_from_before) is not None:
             self._rings = [(words, warp(motion, ring)) for words, ring in self._rings]

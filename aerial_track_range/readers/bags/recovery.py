@@ -140,8 +140,11 @@ class Salvage:
                 self._ended = True
                 return
             elif header[b"op"] == _ROS1_CONNECTION:
-                told = _fields(data)
-                kind, definition = told[b"type"].decode(), told[b"message_definition"].decode()
+                entries = _fields(data)
+                kind, definition = (
+                    entries[b"type"].decode(),
+                    entries[b"message_definition"].decode(),
+                )
                 self._channels[header[b"conn"]] = (
                     header[b"topic"].decode(),
                     normalize_msgtype(kind),

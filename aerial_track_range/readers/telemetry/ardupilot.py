@@ -49,15 +49,15 @@ def read_bin(path: Path) -> Log:
         if file.read(2) != BIN_MARK:
             raise InputError(f"{path} is not an ArduPilot BIN log: it does not start like one.")
     skipped = Counter[str]()
-    told = _tables(bin_records(path, _BIN, skipped), _BIN)
-    for table in told.values():
+    records = _tables(bin_records(path, _BIN, skipped), _BIN)
+    for table in records.values():
         table[0] /= 1e6
-    gps = told["GPS"][:, ~(told["GPS"][8] > 0)]  # the first receiver's
+    gps = records["GPS"][:, ~(records["GPS"][8] > 0)]  # the first receiver's
     gps = sound(gps[:, gps[4] >= 3], PLACE, skipped)
-    fused = sound(told["POS"], (*PLACE, HEIGHT_M), skipped)
-    body = Timed.of(*sound(told["ATT"], (TIME_S,), skipped))
+    fused = sound(records["POS"], (*PLACE, HEIGHT_M), skipped)
+    body = Timed.of(*sound(records["ATT"], (TIME_S,), skipped))
     time_s, yaw, pitch, roll, north, _ = sound(
-        told["MNT"][:, first_gimbal(told["MNT"][5])], (TIME_S,), skipped
+        records["MNT"][:, first_gimbal(records["MNT"][5])], (TIME_S,), skipped
     )
     angles = np.column_stack([np.where(np.isfinite(north), north, yaw), pitch, roll])
     return Log(
@@ -77,23 +77,23 @@ def read_tlog(path: Path) -> Log:
     """Times count from the first position, by the autopilot's clock, which the radio has not
     delayed."""
     skipped = Counter[str]()
-    told = _tables(tlog_records(path, _TLOG, skipped), _TLOG)
+    records = _tables(tlog_records(path, _TLOG, skipped), _TLOG)
     # A message's checksum does not cover the time of its arrival.
-    told = {kind: sound(table, (TIME_S,), skipped) for kind, table in told.items()}
+    records = {kind: sound(table, (TIME_S,), skipped) for kind, table in records.items()}
     place, attitude, (_, fix, satellites) = (
-        told[k] for k in ("GLOBAL_POSITION_INT", "ATTITUDE", "GPS_RAW_INT")
+        records[k] for k in ("GLOBAL_POSITION_INT", "ATTITUDE", "GPS_RAW_INT")
     )
     if not place.size:
         raise InputError(f"{path} holds no position: it has no GLOBAL_POSITION_INT message.")
     clock = _Clock(*place[:2])
-    received_s, boot_ms, unix_us = told["SYSTEM_TIME"][:, told["SYSTEM_TIME"][2] > 0]
+    received_s, boot_ms, unix_us = records["SYSTEM_TIME"][:, records["SYSTEM_TIME"][2] > 0]
     body = Timed.of(clock.time_s(*attitude[:2]), *np.degrees(attitude[2:]))
     return Log(
         path,
         "MAVLink tlog",
         _places(clock.time_s(*place[:2]), *place[2:4] / 1e7, *place[4:] / 1e3),
         body,
-        *_tlog_gimbal(told, clock.start_s, body, skipped),
+        *_tlog_gimbal(records, clock.start_s, body, skipped),
         utc_s=usual(unix_us / 1e6 - clock.time_s(received_s, boot_ms)) or clock.start_s,
         satellites=usual(satellites[fix >= 3]),
         rtk=bool((fix >= 3).any() and (fix[fix >= 3] == mavlink.RTK_FIXED).all()),
@@ -102,15 +102,15 @@ def read_tlog(path: Path) -> Log:
 
 
 def _tlog_gimbal(
-    told: dict[str, Floats], start_s: float, body: Timed, skipped: Counter[str]
+    records: dict[str, Floats], start_s: float, body: Timed, skipped: Counter[str]
 ) -> Gimbal:
     """A gimbal has a clock of its own, so its messages are timed by their arrival."""
-    if told[_DEVICE].size:
-        received_s, component, device, *rest = told[_DEVICE]
+    if records[_DEVICE].size:
+        received_s, component, device, *rest = records[_DEVICE]
         # An autopilot names the gimbal that it speaks for. A gimbal is known by its own component.
         ids = np.where(device > 0, device, component)
         return device_gimbal(np.array([received_s - start_s, ids, *rest]), body, skipped)
-    mount = told["MOUNT_STATUS"][:, first_gimbal(told["MOUNT_STATUS"][4])]
+    mount = records["MOUNT_STATUS"][:, first_gimbal(records["MOUNT_STATUS"][4])]
     return Gimbal(Timed.of(mount[0] - start_s, *mount[1:4] / 100), "heading")
 
 

@@ -66,15 +66,15 @@ _REWORDED = 0.8
 def read_csv_log(path: Path) -> Log:
     wanted = {_UTC}.union(*_COLUMNS.values())
     table = read_table(path, _PLAIN, _APP, only=wanted, may_be_cut=True)
-    told, plain = _reader(table), "time_s" in table.columns
-    time_s, heading = told("time"), told("gimbal_heading")
+    logged, plain = _reader(table), "time_s" in table.columns
+    time_s, heading = logged("time"), logged("gimbal_heading")
     table.require(np.isfinite(time_s), "the time is empty")
     if not len(table):
         raise InputError(f"{path} has a header but no rows.")
     litchi = "istakingvideo" in table.columns
     _warn_of_lost_columns(table, () if plain or litchi else _ALWAYS_IN_AIRDATA)
     follows = not np.isfinite(heading).any()
-    filming = np.flatnonzero(np.diff(told("filming") > 0, prepend=False, append=False))
+    filming = np.flatnonzero(np.diff(logged("filming") > 0, prepend=False, append=False))
     filming_s = time_s[filming.clip(max=len(table) - 1)].reshape(-1, 2)
     if plain and time_s.min() < 1:
         filming_s = np.array([[0, time_s.max()]])
@@ -82,33 +82,38 @@ def read_csv_log(path: Path) -> Log:
         path,
         "plain CSV" if plain else "Litchi CSV" if litchi else "Airdata CSV",
         Places.on_earth(
-            time_s, told("latitude"), told("longitude"), told("height"), told("altitude"), AS_LOGGED
+            time_s,
+            logged("latitude"),
+            logged("longitude"),
+            logged("height"),
+            logged("altitude"),
+            AS_LOGGED,
         ),
-        Timed.of(time_s, told("heading"), *np.nan_to_num([told("pitch"), told("roll")])),
+        Timed.of(time_s, logged("heading"), *np.nan_to_num([logged("pitch"), logged("roll")])),
         Timed.of(
             time_s,
             0 if follows else heading,
-            told("gimbal_pitch"),
-            np.nan_to_num(told("gimbal_roll")),
+            logged("gimbal_pitch"),
+            np.nan_to_num(logged("gimbal_roll")),
         ),
         "heading" if follows else "north",
-        Timed.of(time_s, told("focal")),
+        Timed.of(time_s, logged("focal")),
         filming_s=filming_s,
         utc_s=_utc_s(table, time_s),
-        satellites=usual(told("satellites")),
+        satellites=usual(logged("satellites")),
         dji=not plain,
         skipped=+Counter({DAMAGED: len(table.cut)}),
     )
 
 
 def _reader(table: Table) -> Callable[[str], Floats]:
-    def told(quantity: str) -> Floats:
+    def logged(quantity: str) -> Floats:
         for name, unit in _COLUMNS[quantity].items():
             if name in table.columns:
                 return table.numbers(name, blanks=True)[:, 0] * unit
         return np.full(len(table), np.nan)
 
-    return told
+    return logged
 
 
 def _warn_of_lost_columns(table: Table, expected: tuple[str, ...]) -> None:

@@ -11,11 +11,11 @@ from aerial_track_range.geometry.rotations import attitude_quaternions, world_fr
 from aerial_track_range.navigation.grades import Grade
 from aerial_track_range.navigation.readings import (
     LOOKAHEAD_NS,
+    AttitudePrior,
     BodyAttitude,
     BodyPosition,
     Fix,
     GimbalAttitude,
-    Look,
     Reading,
     Sensors,
 )
@@ -73,7 +73,7 @@ class Playback:
             _log.warning(GIMBAL_OVERRIDDEN)
         elif self._source == "gimbal":
             self._mount = rig.gimbal_mount
-        self._look, self._look_ns = rig.attitude_prior, 0
+        self._attitude_prior, self._prior_ns = rig.attitude_prior, 0
         self._places = _Stream(log.places.local, offset_s)
         self._focal = _Stream(log.focal_mm, offset_s)
         self.focal_mm = float(log.focal_mm.values[0, 0]) if len(log.focal_mm) else None
@@ -92,8 +92,8 @@ class Playback:
         self._fix_ns = -NS * 10
 
     def focal_at(self, stamp_ns: int) -> float | None:
-        if told := self._focal.until(stamp_ns + NS // 200):
-            self.focal_mm = float(told[-1][1][0])
+        if logged := self._focal.until(stamp_ns + NS // 200):
+            self.focal_mm = float(logged[-1][1][0])
         return self.focal_mm
 
     def sensors(self, stamp_ns: int, camera: Camera | None) -> Sensors:
@@ -101,16 +101,21 @@ class Playback:
         readings = self._place_readings(until_ns)
         if self._source == "images":
             for _, (heading, pitch, roll) in self._angles.until(stamp_ns)[-1:]:
-                self._look, self._look_ns = Look(world_from_camera(-pitch, heading, roll)), stamp_ns
+                self._attitude_prior, self._prior_ns = (
+                    AttitudePrior(world_from_camera(-pitch, heading, roll)),
+                    stamp_ns,
+                )
         else:
             readings += [BodyAttitude(*each) for each in self._body.until(until_ns)]
         if self._source == "gimbal":
             against = self._log.gimbal_against
             readings += [GimbalAttitude(*each, against) for each in self._gimbal.until(until_ns)]
         # A look stays for a moment, so that it reaches a frame that is searched.
-        look = self._look if stamp_ns - self._look_ns < LOOKAHEAD_NS else None
+        attitude_prior = self._attitude_prior if stamp_ns - self._prior_ns < LOOKAHEAD_NS else None
         blind = self._source == "images"
-        return Sensors(camera, self._mount, tuple(readings), "map", self._grade, blind, look)
+        return Sensors(
+            camera, self._mount, tuple(readings), "map", self._grade, blind, attitude_prior
+        )
 
     def _place_readings(self, until_ns: int) -> list[Reading]:
         """A slow log's last position is repeated, so that it counts as held and not as lost."""

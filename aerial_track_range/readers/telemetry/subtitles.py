@@ -79,18 +79,18 @@ def _cues(lines: Iterable[str]) -> Iterator[tuple[float, str]]:
 def _log(path: Path, cues: Iterable[tuple[float, str]]) -> Log:
     rows = (_row(start_s, text.lower()) for start_s, text in cues)
     table = np.fromiter((value for row in rows for value in row), float)
-    told = dict(zip(_FIELDS, table.reshape(-1, len(_FIELDS)).T, strict=True))
+    entries = dict(zip(_FIELDS, table.reshape(-1, len(_FIELDS)).T, strict=True))
     if not len(table):
         raise InputError(f"{path} holds no subtitles: it is empty, or was cut short at its start.")
-    if not np.isfinite(told["latitude"]).any():
+    if not np.isfinite(entries["latitude"]).any():
         raise InputError(f"{path} holds no position: its subtitles have no latitude and longitude.")
-    time_s = told["time"]
+    time_s = entries["time"]
     if not np.isfinite(time_s).any():
-        if not np.isfinite(told["date"]).any():
+        if not np.isfinite(entries["date"]).any():
             raise InputError(f"{path} gives its subtitles neither times nor dates.")
-        time_s = told["date"] - np.nanmin(told["date"])
-    latitude, longitude, altitude_m = told["latitude"], told["longitude"], told["altitude"]
-    height_m = told["height"]
+        time_s = entries["date"] - np.nanmin(entries["date"])
+    latitude, longitude, altitude_m = entries["latitude"], entries["longitude"], entries["altitude"]
+    height_m = entries["height"]
     if np.isfinite(height_m).any():  # in joined files, the step between the two shows as a reset
         height_m = np.where(np.isnan(height_m), altitude_m, height_m)
     # What comes before the first position is a title, or the wait for satellites.
@@ -100,11 +100,11 @@ def _log(path: Path, cues: Iterable[tuple[float, str]]) -> Log:
         path,
         "DJI subtitles",
         Places.on_earth(time_s, latitude, longitude, height_m, altitude_m, AS_LOGGED),
-        Timed.of(time_s, told["heading"], told["pitch"], told["roll"]),
-        Timed.of(time_s, told["gb_yaw"], told["gb_pitch"], np.nan_to_num(told["gb_roll"])),
-        focal_mm=Timed.of(time_s, np.where(told["focal"] > 0, told["focal"], np.nan)),
+        Timed.of(time_s, entries["heading"], entries["pitch"], entries["roll"]),
+        Timed.of(time_s, entries["gb_yaw"], entries["gb_pitch"], np.nan_to_num(entries["gb_roll"])),
+        focal_mm=Timed.of(time_s, np.where(entries["focal"] > 0, entries["focal"], np.nan)),
         video_time=True,
-        satellites=usual(told["satellites"]),
+        satellites=usual(entries["satellites"]),
         dji=True,
         skipped=+Counter({DAMAGED: lost}),
     )
@@ -112,7 +112,7 @@ def _log(path: Path, cues: Iterable[tuple[float, str]]) -> Log:
 
 def _row(start_s: float, text: str) -> list[float]:
     written = _first_of_each(_VALUE.findall(text))
-    told = {_ALIASES.get(name, name): _number(value) for name, value in written.items()}
+    entries = {_ALIASES.get(name, name): _number(value) for name, value in written.items()}
     for name, inside in _first_of_each(_GROUP.findall(text)).items():
         # A comma divides the numbers, unless they have decimal commas.
         parts = re.split(r";|,\s" if re.search(r";|,\d+\D*,\s", inside) else ",", inside)
@@ -129,18 +129,20 @@ def _row(start_s: float, text: str) -> list[float]:
             order = ("latitude", "longitude", "unused")
         else:
             order = ("longitude", "latitude", "satellites")
-        told |= zip(order, numbers, strict=True)
-    if "focal_len" in told:
+        entries |= zip(order, numbers, strict=True)
+    if "focal_len" in entries:
         # Whole numbers are tenths of a millimetre, and leave out a zoom given in ten-thousandths.
-        told["focal"] = told["focal_len"] / (
-            10 if written["focal_len"].isdigit() and told["focal_len"] >= 100 else 1
+        entries["focal"] = entries["focal_len"] / (
+            10 if written["focal_len"].isdigit() and entries["focal_len"] >= 100 else 1
         )
-        if told.get("dzoom", 0) >= 1e4:
-            told["focal"] *= told["dzoom"] / 1e4
+        if entries.get("dzoom", 0) >= 1e4:
+            entries["focal"] *= entries["dzoom"] / 1e4
     if math.isnan(start_s) and (date := _DATE.search(text)) and 1 <= int(date[2]) <= 12:
-        told["date"] = calendar.timegm(tuple(map(int, date.groups()[:6]))) + int(date[7] or 0) / 1e3
-    told["time"] = start_s
-    return [told.get(name, math.nan) for name in _FIELDS]
+        entries["date"] = (
+            calendar.timegm(tuple(map(int, date.groups()[:6]))) + int(date[7] or 0) / 1e3
+        )
+    entries["time"] = start_s
+    return [entries.get(name, math.nan) for name in _FIELDS]
 
 
 def _first_of_each(pairs: list[tuple[str, str]]) -> dict[str, str]:

@@ -39,7 +39,7 @@ class Lock:
                 self._target, self._lost = None, True
         elif settings.auto_lock and (rows := np.flatnonzero(scene.owners)).size:
             row = _most_prominent(scene, rows)
-            self._begin(scene, row, scene.found.boxes[row], "automatic")
+            self._begin(scene, row, scene.detections.boxes[row], "automatic")
 
     def designate(self, choice: Designation) -> None:
         """Locks in the latest frame. A refusal leaves the present lock as it is."""
@@ -57,7 +57,7 @@ class Lock:
         """An object in sight goes on under its id, if the tracker has it on the same box."""
         if (target := self._target) and (scene := self._scene) and target.in_sight and target.owner:
             own = scene.owners == target.owner
-            if (box_math.overlap(scene.found.boxes[own], target.box) > _SAME_OBJECT_OVERLAP).any():
+            if (box_math.iou(scene.detections.boxes[own], target.box) > _SAME_OBJECT_OVERLAP).any():
                 scene.owners[own] = self._tracker.rename(target.owner, self._id)
         self._target, self._lost = None, False
 
@@ -77,7 +77,7 @@ class Lock:
         box, unseen_ns = box_math.clipped(target.box, *scene.size), scene.stamp_ns - target.seen_ns
         hidden = (tracks.ids == target.owner) & tracks.coasting | (tracks.ids == self._id)
         if not unseen_ns:
-            hidden |= (box_math.overlap(tracks.boxes, box) > 0.5) & ~target.is_rival(tracks.ids)
+            hidden |= (box_math.iou(tracks.boxes, box) > 0.5) & ~target.is_rival(tracks.ids)
             hidden |= (tracks.ids == target.owner) & (box_math.shared_area(tracks.boxes, box) > 0)
         angle = next(iter(tracks.edge_angle[hidden]), np.nan)
         tracks = tracks[~hidden]
@@ -90,7 +90,7 @@ class Lock:
     def _begin(self, scene: Scene, row: int | None, box: Floats, picked_by: str) -> None:
         """Pointing again at an object in sight keeps its id. Any other lock has another."""
         owner, old = 0 if row is None else int(scene.owners[row]), self._target
-        if not (old and old.in_sight and box_math.overlap(old.box, box) > _SAME_OBJECT_OVERLAP):
+        if not (old and old.in_sight and box_math.iou(old.box, box) > _SAME_OBJECT_OVERLAP):
             self.release()
             self._id = owner or self._tracker.new_id()
             if owner:
@@ -101,15 +101,15 @@ class Lock:
 
 def _most_prominent(scene: Scene, rows: Ints) -> int:
     """Sure, large and near the middle."""
-    boxes = scene.found.boxes[rows]
+    boxes = scene.detections.boxes[rows]
     off_centre = ((box_math.centres(boxes) / scene.size - 0.5) ** 2).sum(axis=1)
-    merit = scene.found.scores[rows] * box_math.areas(boxes) ** 0.25 * np.exp(-4 * off_centre)
+    merit = scene.detections.scores[rows] * box_math.areas(boxes) ** 0.25 * np.exp(-4 * off_centre)
     return int(rows[merit.argmax()])
 
 
 def _pointed_at(scene: Scene, choice: Designation) -> tuple[int | None, Floats]:
     """The chosen detection and its box, or else no detection and the operator's own box."""
-    boxes, (width, height) = scene.found.boxes, scene.size
+    boxes, (width, height) = scene.detections.boxes, scene.size
     if choice.box is not None:
         box = box_math.clipped(choice.box, width, height)
         if not (box_math.sizes(box) >= _LEAST_SIDE_PX).all():
@@ -117,7 +117,7 @@ def _pointed_at(scene: Scene, choice: Designation) -> tuple[int | None, Floats]:
                 f"The box to lock needs sides of {_LEAST_SIDE_PX} px or more within the "
                 f"{width}x{height} image."
             )
-        fits = box_math.overlap(boxes, box)
+        fits = box_math.iou(boxes, box)
         if fits.max(initial=0) <= _SAME_OBJECT_OVERLAP:
             return None, box
         row = int(fits.argmax())
@@ -126,7 +126,7 @@ def _pointed_at(scene: Scene, choice: Designation) -> tuple[int | None, Floats]:
         offsets = offsets.max(axis=1)
         if not (offsets <= 1).any():
             raise InputError("No object is detected at that pixel. Give a box to lock it anyway.")
-        row = int(np.where(offsets <= 1, offsets - 2 * scene.found.scores, np.inf).argmin())
+        row = int(np.where(offsets <= 1, offsets - 2 * scene.detections.scores, np.inf).argmin())
     elif choice.track_id and choice.track_id in scene.owners:
         row = scene.owners.tolist().index(choice.track_id)
     else:

@@ -36,7 +36,7 @@ class Patch:
         self._pixels = self._cut(image, box, 0)
         self._past: list[_View] = []
 
-    def carry(self, stamp_ns: int, now_from_before: Floats | None) -> None:
+    def compensate_camera_motion(self, stamp_ns: int, now_from_before: Floats | None) -> None:
         """Brings the remembered views up to this frame."""
         self._past = [
             replace(view, now_from_then=now_from_before @ view.now_from_then)
@@ -56,7 +56,7 @@ class Patch:
             start, end = warp(np.linalg.inv(view.now_from_then), box.reshape(2, 2))
             size = np.linalg.norm(end - start) * unit(box_math.sizes(box))
             then = box_math.from_centres((start + end) / 2, size)
-            if box_math.overlap(then, view.box) < 0.25:
+            if box_math.iou(then, view.box) < 0.25:
                 fits = cv2.matchTemplate(self._cut(view.image, then, 3), now, cv2.TM_CCOEFF_NORMED)
                 best = max(best, float(fits.max()))
         return best

@@ -24,7 +24,7 @@ class Scene:
 
     stamp_ns: int
     image: Image
-    found: Detections
+    detections: Detections
     owners: Ints
     now_from_before: Floats | None
 

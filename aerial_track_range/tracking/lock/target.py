@@ -26,11 +26,11 @@ _LONG_MISS_NS, _CONFIRMING_NS = NS // 2, NS // 5
 
 
 @dataclass(frozen=True)
-class Sighting:
+class Candidate:
     """`row` is the detection's. It is None where the patch was found, with that `correlation`."""
 
     box: Floats
-    look: Floats
+    descriptor: Floats
     row: int | None
     correlation: float = 1.0
 
@@ -42,15 +42,15 @@ class Target:
 
     def __init__(self, appearance: Appearance, scene: Scene, box: Floats, row: int | None) -> None:
         self._appearance, self._patch = appearance, Patch(scene.image, box)
-        self._look = appearance.describe(scene.image, box[None])[0]
-        self._usual, self._sightings = 0.04, 1
+        self._template = appearance.describe(scene.image, box[None])[0]
+        self._usual, self._hits = 0.04, 1
         self._gate = Gate(box)
         self._rivals: dict[int, Floats] = {}
         self._suspects: dict[int, Floats] = {}
         self._votes: dict[str, float] = {}
         self.first_ns = self.seen_ns = self._trusted_ns = self._stamp_ns = scene.stamp_ns
         self.confused, self.score, self.owner = False, 1.0, 0
-        self._credit(scene, row)
+        self._record_hit(scene, row)
 
     @property
     def box(self) -> Floats:
@@ -75,90 +75,95 @@ class Target:
         self._rivals = {each: self._rivals[each] for each in ids.tolist() if each in self._rivals}
         close = [each for each in ids[self._gate.holds(boxes)].tolist() if each in self._rivals]
         self._suspects |= {each: self._rivals[each] for each in close}
-        unlike = (1 - look @ self._look for look in self._suspects.values())
+        unlike = (1 - descriptor @ self._template for descriptor in self._suspects.values())
         self.confused |= bool(min(unlike, default=1) < self._limit(_ALIKE))
         if self.confused:
             return
-        self._patch.carry(scene.stamp_ns, scene.now_from_before)
+        self._patch.compensate_camera_motion(scene.stamp_ns, scene.now_from_before)
         nearby = self._nearby(scene)
-        if sighting := self._choose(scene, nearby):
+        if candidate := self._choose(scene, nearby):
             self._suspects = {each: self._suspects[each] for each in close}
-            self._accept(scene, sighting, step_ns)
-            self._meet_rivals(scene, sighting, nearby)
+            self._accept(scene, candidate, step_ns)
+            self._meet_rivals(scene, candidate, nearby)
         self._patch.remember(scene.stamp_ns, scene.image, self.box)
 
     def _limit(self, rule: tuple[float, float]) -> float:
         return min(rule[0] * self._usual + rule[1], _MOST_UNLIKE)
 
-    def _nearby(self, scene: Scene) -> list[Sighting]:
-        boxes = scene.found.boxes
+    def _nearby(self, scene: Scene) -> list[Candidate]:
+        boxes = scene.detections.boxes
         apart = np.linalg.norm(box_math.centres(boxes) - box_math.centres(self.box), axis=1)
         watched = (apart < _WATCHED_SIZES * max(box_math.sizes(self.box))) | self._gate.holds(boxes)
         rows = np.flatnonzero(watched)[apart[watched].argsort(kind="stable")[:_MOST_WATCHED]]
         if not len(rows):
             return []
-        looks = self._appearance.describe(scene.image, boxes[rows])
-        return list(map(Sighting, boxes[rows], looks, rows.tolist()))
+        descriptors = self._appearance.describe(scene.image, boxes[rows])
+        return list(map(Candidate, boxes[rows], descriptors, rows.tolist()))
 
-    def _choose(self, scene: Scene, nearby: list[Sighting]) -> Sighting | None:
+    def _choose(self, scene: Scene, nearby: list[Candidate]) -> Candidate | None:
         fitting = [each for each in nearby if self._fits(each)]
-        sure = [each for each in fitting if scene.found.scores[each.row] >= _SURE_SCORE]
+        sure = [each for each in fitting if scene.detections.scores[each.row] >= _SURE_SCORE]
         if not sure:  # a weak box is often of a part, so it must agree with the patch
             patch = self._by_patch(scene)
             box, least = (patch.box, _AGREEING_OVERLAP) if patch else (self.box, _WEAK_OVERLAP)
-            return next((e for e in fitting if box_math.overlap(e.box, box) > least), patch)
-        best = max(sure, key=lambda e: e.look @ self._look + box_math.overlap(e.box, self.box) / 5)
+            return next((e for e in fitting if box_math.iou(e.box, box) > least), patch)
+        best = max(
+            sure, key=lambda e: e.descriptor @ self._template + box_math.iou(e.box, self.box) / 5
+        )
         margin = self._limit(_ALIKE) - self._usual
         self.confused = any(
-            (best.look - other.look) @ self._look < margin and _apart(best.box, other.box, 0.3)
+            (best.descriptor - other.descriptor) @ self._template < margin
+            and _apart(best.box, other.box, 0.3)
             for other in sure
         )
         return None if self.confused else best
 
-    def _by_patch(self, scene: Scene) -> Sighting | None:
+    def _by_patch(self, scene: Scene) -> Candidate | None:
         box, correlation = self._patch.find(scene.image, self.box, self._gate.sigma_px)
         shown = box_math.areas(box_math.clipped(box, *scene.size)) / box_math.areas(box)
         if correlation < _LEAST_CORRELATION or shown < 0.6:
             return None
         if self._patch.as_ground(scene.image, box) > correlation:
             return None
-        look = self._appearance.describe(scene.image, box[None])[0]
-        sighting = Sighting(box, look, None, correlation)
-        return sighting if self._fits(sighting) else None
+        descriptor = self._appearance.describe(scene.image, box[None])[0]
+        candidate = Candidate(box, descriptor, None, correlation)
+        return candidate if self._fits(candidate) else None
 
-    def _fits(self, sighting: Sighting) -> bool:
+    def _fits(self, candidate: Candidate) -> bool:
         """It passes the gate, and is clearly more like the target than like any suspect."""
-        others = ((1 - sighting.look @ look) / 1.5 for look in self._suspects.values())
-        alike = 1 - sighting.look @ self._look < min([self._limit(_MATCH), *others])
-        return bool(alike) and self._gate.admits(sighting.box)
+        others = (
+            (1 - candidate.descriptor @ descriptor) / 1.5 for descriptor in self._suspects.values()
+        )
+        alike = 1 - candidate.descriptor @ self._template < min([self._limit(_MATCH), *others])
+        return bool(alike) and self._gate.admits(candidate.box)
 
-    def _accept(self, scene: Scene, sighting: Sighting, step_ns: int) -> None:
-        self._gate.correct(sighting.box, detected=sighting.row is not None)
+    def _accept(self, scene: Scene, candidate: Candidate, step_ns: int) -> None:
+        self._gate.update(candidate.box, detected=candidate.row is not None)
         if scene.stamp_ns - self.seen_ns > _LONG_MISS_NS + step_ns:
             self._trusted_ns = scene.stamp_ns + _CONFIRMING_NS
         self.seen_ns = scene.stamp_ns
-        self._credit(scene, sighting.row)
-        if self._suspects or sighting.correlation < _CLEAN_CORRELATION:
+        self._record_hit(scene, candidate.row)
+        if self._suspects or candidate.correlation < _CLEAN_CORRELATION:
             return  # something else may be in its box
-        self._sightings += 1
-        share = max(min(step_ns / NS / _LOOK_SETTLES_S, 0.2), 1 / self._sightings)
-        self._usual += share * (1 - sighting.look @ self._look - self._usual)
-        self._look = unit(self._look + share * (sighting.look - self._look))
-        settles_s = _UNAIDED_PATCH_SETTLES_S if sighting.row is None else _PATCH_SETTLES_S
-        self._patch.learn(scene.image, sighting.box, min(step_ns / NS / settles_s, 1))
+        self._hits += 1
+        share = max(min(step_ns / NS / _LOOK_SETTLES_S, 0.2), 1 / self._hits)
+        self._usual += share * (1 - candidate.descriptor @ self._template - self._usual)
+        self._template = unit(self._template + share * (candidate.descriptor - self._template))
+        settles_s = _UNAIDED_PATCH_SETTLES_S if candidate.row is None else _PATCH_SETTLES_S
+        self._patch.learn(scene.image, candidate.box, min(step_ns / NS / settles_s, 1))
 
-    def _credit(self, scene: Scene, row: int | None) -> None:
+    def _record_hit(self, scene: Scene, row: int | None) -> None:
         if row is not None:
-            self.score, self.owner = float(scene.found.scores[row]), int(scene.owners[row])
-            name = str(scene.found.classes[row])
+            self.score, self.owner = float(scene.detections.scores[row]), int(scene.owners[row])
+            name = str(scene.detections.classes[row])
             self._votes[name] = self._votes.get(name, 0) + self.score
 
-    def _meet_rivals(self, scene: Scene, own: Sighting, nearby: list[Sighting]) -> None:
+    def _meet_rivals(self, scene: Scene, own: Candidate, nearby: list[Candidate]) -> None:
         for each in nearby:
-            owner, score = int(scene.owners[each.row]), scene.found.scores[each.row]
+            owner, score = int(scene.owners[each.row]), scene.detections.scores[each.row]
             if owner and score > _RIVAL_SCORE and _apart(own.box, each.box, 0.2):
-                before = self._rivals.get(owner, each.look)
-                self._rivals[owner] = unit(before + 0.3 * (each.look - before))
+                before = self._rivals.get(owner, each.descriptor)
+                self._rivals[owner] = unit(before + 0.3 * (each.descriptor - before))
 
 
 def _apart(a: Floats, b: Floats, most_shared: float) -> bool:

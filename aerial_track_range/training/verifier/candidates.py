@@ -63,7 +63,7 @@ def gather(network: Network, source: CropSource, count: int, hardware: Hardware)
 
 def _truth(boxes: Floats, crop: Crop, group_of_kind: Ints) -> tuple[Floats, Ints]:
     objects, kinds = crop.boxes[crop.kinds >= 0], crop.kinds[crop.kinds >= 0]
-    overlaps = box_math.overlap(boxes[:, None], objects)
+    overlaps = box_math.iou(boxes[:, None], objects)
     member = group_of_kind[kinds] == np.arange(len(crop.taught))[:, None]
     best = (overlaps[:, None] * member).max(axis=2, initial=0)
     right = np.interp(best, (_WRONG_OVERLAP, _RIGHT_OVERLAP), (0, 1)).astype(np.float32)

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from aerial_track_range.common.arrays import Floats
-from aerial_track_range.writers.report.summaries import Entry, Ledger
+from aerial_track_range.writers.report.summaries import Entry, SummaryStore
 
 
 @dataclass(frozen=True)
@@ -24,12 +24,12 @@ class Feature:
     properties: dict[str, Any]
 
 
-def features(ledger: Ledger, flight: Floats, datum: str | None) -> Iterator[Feature]:
+def features(store: SummaryStore, flight: Floats, datum: str | None) -> Iterator[Feature]:
     """`flight` has latitudes and longitudes. Points come before lines, as GPX requires."""
-    for _, entry in ledger.entries():
+    for _, entry in store.entries():
         if entry.best is not None and np.isfinite(entry.best["latitude_deg"]):
             yield Feature(entry.title, _places(entry.best[None]), _properties(entry, datum))
-    for _, entry in ledger.entries():
+    for _, entry in store.entries():
         if len(route := entry.route[np.isfinite(entry.route["latitude_deg"])]) > 1:
             about = {"kind": "route", "track_id": entry.track_id, "class": entry.kind}
             yield Feature(f"route of {entry.title}", _places(route), about)

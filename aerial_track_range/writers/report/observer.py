@@ -1,4 +1,4 @@
-"""Keeps an account of each object through a flight, and of people who were only glimpsed."""
+"""Keeps a summary of each object through a flight, and of people who were only glimpsed."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -14,7 +14,13 @@ from aerial_track_range.ranging.ranger import Ranger
 from aerial_track_range.result import Result
 from aerial_track_range.terrain.state import TerrainState
 from aerial_track_range.tracking.tracks import Tracks
-from aerial_track_range.writers.report.summaries import Account, Ledger, Picture, cropped, marks
+from aerial_track_range.writers.report.summaries import (
+    Picture,
+    SummaryStore,
+    TrackSummary,
+    cropped,
+    marks,
+)
 
 _EVERY_S = 0.19
 _BETTER = 1.1
@@ -27,11 +33,11 @@ def _picture(result: Result, time_s: float, box: Floats, score: float) -> Pictur
 
 
 class Observer:
-    """An account is closed once its object has been gone for `memory_s`."""
+    """A summary is closed once its object has been gone for `memory_s`."""
 
-    def __init__(self, ledger: Ledger, memory_s: float) -> None:
-        self._ledger, self._memory_s = ledger, memory_s
-        self._open: dict[int, tuple[Account, float]] = {}
+    def __init__(self, store: SummaryStore, memory_s: float) -> None:
+        self._store, self._memory_s = store, memory_s
+        self._open: dict[int, tuple[TrackSummary, float]] = {}
         self._noted_s = -np.inf
 
     def see(self, result: Result, time_s: float) -> None:
@@ -45,34 +51,34 @@ class Observer:
         merits /= 1 + (ranges.flags & int(Flag.CUT_OFF) > 0)
         for row in np.flatnonzero(~tracks.coasting).tolist():
             number, kind = int(tracks.ids[row]), str(tracks.classes[row])
-            account, merit = self._open.get(number, (None, 0.0))
-            if account is None or merits[row] > _BETTER * merit:
+            summary, merit = self._open.get(number, (None, 0.0))
+            if summary is None or merits[row] > _BETTER * merit:
                 shot = _picture(result, time_s, tracks.boxes[row], float(tracks.scores[row]))
-                account = account or Account(number, kind, time_s, time_s, shot)
-                account.picture, self._open[number] = shot, (account, merits[row])
-            account.kind, account.last_s = kind, time_s
-            account.confidence = float(result.objects.confidence[row])
-            account.add(table[row].copy())
-        for number, (account, _) in list(self._open.items()):
-            if time_s - account.last_s > self._memory_s:
-                self._ledger.add(self._open.pop(number)[0])
+                summary = summary or TrackSummary(number, kind, time_s, time_s, shot)
+                summary.picture, self._open[number] = shot, (summary, merits[row])
+            summary.kind, summary.last_s = kind, time_s
+            summary.confidence = float(result.objects.confidence[row])
+            summary.add(table[row].copy())
+        for number, (summary, _) in list(self._open.items()):
+            if time_s - summary.last_s > self._memory_s:
+                self._store.add(self._open.pop(number)[0])
 
     def close(self) -> None:
         while self._open:
-            self._ledger.add(self._open.pop(next(iter(self._open)))[0])
+            self._store.add(self._open.pop(next(iter(self._open)))[0])
 
 
 @dataclass
 class _Glimpse:
-    account: Account
+    summary: TrackSummary
     locate: Callable[[], Floats]
 
 
-class Glimpses:
+class UnconfirmedDetections:
     """People who were detected too briefly or weakly to become tracks. They are never reliable."""
 
-    def __init__(self, ledger: Ledger, ranger: Ranger) -> None:
-        self._ledger, self._ranger = ledger, ranger
+    def __init__(self, store: SummaryStore, ranger: Ranger) -> None:
+        self._store, self._ranger = store, ranger
         self._open: list[_Glimpse] = []
         self._pixels, self._reach_px = np.zeros((0, 2)), np.zeros(0)
 
@@ -83,7 +89,7 @@ class Glimpses:
             return
         if (motion := result.now_from_before) is not None:
             self._pixels = warp(motion, self._pixels)
-        if not result.searched:
+        if not result.detector_ran:
             return
         followed = tracks.boxes[tracks.classes == "person"]
         rows = rows[
@@ -93,7 +99,7 @@ class Glimpses:
             self._add(result, time_s, box, score)
         taken = box_math.holds(followed, self._pixels[:, None]).any(axis=1)
         over = np.array(
-            [abs(time_s - each.account.last_s) > _GLIMPSE_S for each in self._open], bool
+            [abs(time_s - each.summary.last_s) > _GLIMPSE_S for each in self._open], bool
         )
         if (taken | over).any():
             self._finish(over & ~taken, ~over & ~taken)
@@ -107,14 +113,14 @@ class Glimpses:
         apart = np.linalg.norm(self._pixels - pixel, axis=1) / self._reach_px
         if len(apart) and apart.min() < 1:
             glimpse, self._pixels[apart.argmin()] = self._open[apart.argmin()], pixel
-            glimpse.account.last_s = time_s
-            if score > _BETTER * glimpse.account.picture.score:
-                glimpse.account.picture = _picture(result, time_s, box, score)
+            glimpse.summary.last_s = time_s
+            if score > _BETTER * glimpse.summary.picture.score:
+                glimpse.summary.picture = _picture(result, time_s, box, score)
                 glimpse.locate = self._locator(result.terrain, result.frame.size, box, time_s)
             return
-        account = Account(0, "person", time_s, time_s, _picture(result, time_s, box, score))
+        summary = TrackSummary(0, "person", time_s, time_s, _picture(result, time_s, box, score))
         self._open.append(
-            _Glimpse(account, self._locator(result.terrain, result.frame.size, box, time_s))
+            _Glimpse(summary, self._locator(result.terrain, result.frame.size, box, time_s))
         )
         self._pixels = np.vstack([self._pixels, pixel])
         self._reach_px = np.append(self._reach_px, _GLIMPSE_SIZES * box_math.sizes(box).max())
@@ -135,7 +141,7 @@ class Glimpses:
     def _finish(self, written: Floats, kept: Floats) -> None:
         for index in np.flatnonzero(written):
             glimpse = self._open[index]
-            glimpse.account.add(glimpse.locate())
-            self._ledger.add(glimpse.account)
+            glimpse.summary.add(glimpse.locate())
+            self._store.add(glimpse.summary)
         self._open = [self._open[index] for index in np.flatnonzero(kept)]
         self._pixels, self._reach_px = self._pixels[kept], self._reach_px[kept]

@@ -57,7 +57,7 @@ def cropped(image: Image, box: Floats) -> tuple[Image, Floats]:
 
 
 @dataclass
-class Account:
+class TrackSummary:
     """`track_id` is 0 for a glimpse, which never became a track."""
 
     track_id: int
@@ -113,7 +113,7 @@ class Account:
 
 @dataclass(frozen=True)
 class Entry:
-    """A finished account. `outline` is the box as shares of the picture's width and height."""
+    """A finished summary. `outline` is the box as shares of the picture's width and height."""
 
     title: str
     track_id: int
@@ -135,23 +135,23 @@ class Entry:
     confidence: float
 
     @classmethod
-    def of(cls, account: Account) -> "Entry":
+    def of(cls, summary: TrackSummary) -> "Entry":
         """A person's picture keeps its full resolution."""
-        shot, person = account.picture, account.kind == "person"
+        shot, person = summary.picture, summary.kind == "person"
         crop = shot.crop if person else shrunk(shot.crop, _THUMBNAIL_PX)
         jpeg = cv2.imencode(".jpg", crop, [cv2.IMWRITE_JPEG_QUALITY, 95 if person else 80])[1]
         return cls(
-            *(account.title, account.track_id, account.kind, account.first_s, account.last_s),
+            *(summary.title, summary.track_id, summary.kind, summary.first_s, summary.last_s),
             *(shot.frame, shot.time_s, shot.photo, shot.score, jpeg.tobytes()),
             (crop.shape[1], crop.shape[0]),
             (shot.box / np.tile(shot.crop.shape[1::-1], 2)).tolist(),
-            *(shot.seen_from, account.marks, account.best, account.route, account.speed_mps),
-            account.confidence if account.track_id else shot.score,
+            *(shot.seen_from, summary.marks, summary.best, summary.route, summary.speed_mps),
+            summary.confidence if summary.track_id else shot.score,
         )
 
 
-class Ledger:
-    """Finished accounts wait in a temporary file, so a long flight takes no more memory.
+class SummaryStore:
+    """Finished summarys wait in a temporary file, so a long flight takes no more memory.
 
     They come back as people and then glimpses, the likeliest first, then the rest by time.
     """
@@ -164,11 +164,11 @@ class Ledger:
             "others": [],
         }
 
-    def add(self, account: Account) -> None:
+    def add(self, summary: TrackSummary) -> None:
         part = (
-            "others" if account.kind != "person" else "people" if account.track_id else "glimpses"
+            "others" if summary.kind != "person" else "people" if summary.track_id else "glimpses"
         )
-        entry, start = Entry.of(account), self._file.seek(0, 2)
+        entry, start = Entry.of(summary), self._file.seek(0, 2)
         pickle.dump(entry, self._file)
         self._places[part].append((entry.first_s if part == "others" else -entry.confidence, start))
 

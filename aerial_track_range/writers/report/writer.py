@@ -16,8 +16,8 @@ from aerial_track_range.result import Result
 from aerial_track_range.settings import Settings
 from aerial_track_range.writers.report import chart, geo_files
 from aerial_track_range.writers.report.mosaic import Mosaic
-from aerial_track_range.writers.report.observer import Glimpses, Observer
-from aerial_track_range.writers.report.summaries import Ledger
+from aerial_track_range.writers.report.observer import Observer, UnconfirmedDetections
+from aerial_track_range.writers.report.summaries import SummaryStore
 
 FILES = ("report.html", "tracks.geojson", "tracks.kml", "tracks.gpx")
 _FLIGHT_EVERY_S, _MOST_FLIGHT_POINTS = 0.5, 3000
@@ -53,17 +53,17 @@ class Report:
         photos: bool,
     ) -> None:
         self._folder, self._settings, self._about = folder, settings, about
-        self._ledger, self._mosaic = Ledger(), Mosaic()
+        self._store, self._mosaic = SummaryStore(), Mosaic()
         memory_s = max(settings.track_memory_s, settings.lock_memory_s) + 1
-        self._observer = Observer(self._ledger, _PHOTO_MEMORY_S if photos else memory_s)
-        self._glimpses = Glimpses(self._ledger, ranger)
+        self._observer = Observer(self._store, _PHOTO_MEMORY_S if photos else memory_s)
+        self._glimpses = UnconfirmedDetections(self._store, ranger)
         self._flight: list[list[float]] = []
         self._every_s, self._flown_s = _FLIGHT_EVERY_S, -np.inf
         self._last: Result | None = None
 
     def write(self, result: Result, time_s: float) -> None:
         self._glimpses.see(result, time_s)
-        if not result.searched:
+        if not result.detector_ran:
             return
         self._observer.see(result, time_s)
         self._last = result
@@ -82,7 +82,7 @@ class Report:
                 self._fly(self._last)
                 self._write_files()
         finally:
-            self._ledger.close()
+            self._store.close()
 
     def _draw(self, result: Result) -> None:
         self._mosaic.add(
@@ -101,7 +101,7 @@ class Report:
         if len(on_earth):
 
             def features() -> Any:
-                return geo_files.features(self._ledger, on_earth, about["summary"].height_datum)
+                return geo_files.features(self._store, on_earth, about["summary"].height_datum)
 
             self._save("tracks.geojson", geo_files.geojson(features()))
             for name in ("tracks.kml", "tracks.gpx"):
@@ -109,7 +109,7 @@ class Report:
         page = _TEMPLATES.get_template("report.html").generate(
             about,
             version=__version__,
-            ledger=self._ledger,
+            store=self._store,
             chart=chart,
             ground=ground,
             flight=flight[:, :2] * (1, -1),
