@@ -50,7 +50,8 @@ if __name__ == "__main__":
                 print(
                     f"| {'Gimbal' if gimbal else 'Fixed'} | {case[0]} Hz, {case[1]} decimals | "
                     f"{'yes' if case[2] else 'no'} | {found['median_error']:.1%} / "
-                    f"{found['p90_error']:.1%} | {found['coverage']:.0%} | {found['half_width']:.1%} "
+                    f"{found['p90_error']:.1%} | {found['coverage']:.0%} | "
+                    f"{found['half_width']:.1%} "
                     f"| {found['reliable']:.0%} | {found['wrong_among_reliable']:.1%} |",
                     flush=True,
                 )

@@ -19,7 +19,7 @@ from aircraft_records import with_imu
 from ament_index_python.packages import get_package_prefix, get_package_share_directory
 from flights import records_of
 
-from aerial_track_range.geometry.boxes import from_centres, overlap
+from aerial_track_range.geometry.boxes import from_centres, iou
 from aerial_track_range.navigation.fields import stamp_ns
 from aerial_track_range.nodes.launch_arguments import arguments
 from aerial_track_range.nodes.launch_plan import plan
@@ -68,7 +68,7 @@ class Flight:
         """Each true object with the track on it, or None."""
         for message in messages:
             shot, boxes = self.shot(message), boxes_of(message.tracks)
-            for row, fit in enumerate(overlap(shot.objects.boxes[:, None], boxes)):
+            for row, fit in enumerate(iou(shot.objects.boxes[:, None], boxes)):
                 if shot.time_s >= from_s:
                     track = message.tracks[fit.argmax()] if fit.max(initial=0) > 0.4 else None
                     yield shot.objects[np.array([row])], track

@@ -15,7 +15,7 @@ from rosbags.convert import convert
 from rosbags.highlevel import AnyReader
 
 from aerial_track_range.common.errors import InputError
-from aerial_track_range.geometry.boxes import overlap
+from aerial_track_range.geometry.boxes import iou
 from aerial_track_range.jobs.job import Job
 from aerial_track_range.jobs.run import run
 from aerial_track_range.navigation.fields import stamp_ns
@@ -70,7 +70,7 @@ def differences(ours, theirs):
     by_stamp, found = {stamp_ns(message): message.tracks for message in theirs}, []
     for message in ours:
         others = by_stamp[stamp_ns(message)]
-        fits = overlap(boxes_of(message.tracks)[:, None], boxes_of(others))
+        fits = iou(boxes_of(message.tracks)[:, None], boxes_of(others))
         found += [
             abs(track.range_m / others[fit.argmax()].range_m - 1) if fit.max(initial=0) > 0.8 else 1
             for track, fit in zip(message.tracks, fits, strict=True)
