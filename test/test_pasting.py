@@ -5,11 +5,14 @@ import pytest
 from aerial_track_range.common.errors import InputError
 from aerial_track_range.geometry.boxes import iou, shared_area
 from aerial_track_range.readers.labels.sets import LabelledImage, LabelledSet
+from aerial_track_range.training.augment import repaint
 from aerial_track_range.training.crops import CropSource
 from aerial_track_range.training.material import Material
-from aerial_track_range.training.pasting import clutter
+from aerial_track_range.training.pasting import clutter, solids
+from aerial_track_range.training.pasting.buildings import town
 from aerial_track_range.training.pasting.cutouts import read_cutouts, varied
 from aerial_track_range.training.pasting.figures import figure
+from aerial_track_range.training.pasting.lorries import lorry
 from aerial_track_range.training.pasting.paster import Paster
 from aerial_track_range.training.pasting.sprite import blend, posed
 
@@ -32,12 +35,28 @@ def test_blending_at_any_edge_changes_only_what_is_covered():
         assert (image[..., 0] == 100).sum() == covered == (image[..., 0] != 200).sum()
 
 
-@pytest.mark.parametrize("draw", [figure, *dict.fromkeys(clutter.KINDS)])
-def test_every_drawn_thing_shows_and_only_people_are_labelled(draw):
+@pytest.mark.parametrize("draw", [figure, lorry, town, *dict.fromkeys(clutter.KINDS)])
+def test_every_drawn_thing_shows_and_only_objects_are_labelled(draw):
     for seed in range(5):
         sprite = draw(np.random.default_rng(seed))
-        assert sprite.name == ("person" if draw is figure else "")
+        assert sprite.name == {figure: "person", lorry: "truck"}.get(draw, "")
         assert sprite.pixels[..., 3].max() > 40 and np.ptp(sprite.outline, axis=0).max() > 20
+
+
+def test_a_solid_hides_what_is_inside_it_in_whatever_order_it_is_drawn():
+    inner = solids.block((1, 1, 1), (2, 2, 2), (0, 0, 255))
+    outer = solids.block((0, 0, 0), (3, 3, 3), (255, 0, 0))
+    for seed, faces in enumerate((inner + outer, outer + inner) * 3):
+        pixels = solids.rendered(faces, "", np.random.default_rng(seed), (5, 90)).pixels
+        assert pixels[..., 0].any() and not pixels[..., 2].any()
+
+
+def test_repainting_tints_a_vehicle_and_leaves_the_road():
+    image = np.full((60, 60, 3), 80, np.uint8)
+    image[24:36, 15:45] = 230
+    painted, rng = image.copy(), np.random.default_rng(0)
+    repaint(painted, np.array([[10.0, 20, 50, 40]] * 8), rng)
+    assert np.array_equal((painted != image).any(axis=2), image[..., 0] == 230)
 
 
 def test_pasted_objects_keep_off_labelled_ones_and_faint_ones_are_ignored():

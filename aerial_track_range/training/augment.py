@@ -5,6 +5,7 @@ import numpy as np
 
 from aerial_track_range.common.arrays import Floats, Image
 from aerial_track_range.geometry import boxes as box_math
+from aerial_track_range.training.pasting.colours import bodywork
 
 _PALETTES = (cv2.COLORMAP_INFERNO, cv2.COLORMAP_HOT, cv2.COLORMAP_PLASMA)
 
@@ -34,6 +35,20 @@ def litter(image: Image, boxes: Floats, rng: np.random.Generator) -> None:
                 np.zeros(patch.shape, np.uint8), [corners], (255,) * 3, cv2.LINE_AA, 4
             )
             patch[:] = (patch + (paint - patch) * (cover / 255)).clip(0, 255)
+
+
+def repaint(image: Image, boxes: Floats, rng: np.random.Generator) -> None:
+    """Tints the pale parts of some vehicles. Most real ones are white or grey, and a network that
+    has seen vivid colours only on clothes takes an orange lorry for people."""
+    for box in boxes[rng.random(len(boxes)) < 0.5]:
+        x1, y1, x2, y2 = np.round(box).astype(int)
+        if min(x2 - x1, y2 - y1) < 6:
+            continue
+        patch = image[y1:y2, x1:x2]
+        paleness = patch.min(axis=2).astype(np.float32)
+        ground = np.median(np.r_[paleness[[0, -1]].ravel(), paleness[:, [0, -1]].ravel()])
+        cover = ((paleness - ground - 10) / 35).clip(0, 1)[..., None]
+        patch[:] = patch * (1 + cover * ((bodywork(rng) / 235).clip(0, 1) - 1))
 
 
 def overgrow(image: Image, boxes: Floats, rng: np.random.Generator) -> Floats:

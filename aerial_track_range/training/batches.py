@@ -10,7 +10,7 @@ from aerial_track_range.training.loss import targets
 
 # In the closing part of a training most crops are plain, so that boxes and batch norm settle on
 # images as they really are (Ge et al., 2021). The others keep what augmentation has taught.
-_CLOSING, _PLAIN_SHARE = 0.2, 0.65
+_CLOSING, _PLAIN_SHARE, _CLOSING_PLAIN_SHARE = 0.2, 0.2, 0.65
 
 
 class Batches(Dataset[list[Tensor]]):
@@ -21,7 +21,8 @@ class Batches(Dataset[list[Tensor]]):
 
     def __getitem__(self, step: int) -> list[Tensor]:
         rng = np.random.default_rng(step)
-        plain = rng.random(self._size) < _PLAIN_SHARE * (step > (1 - _CLOSING) * self._steps)
+        closing = step > (1 - _CLOSING) * self._steps
+        plain = rng.random(self._size) < (_CLOSING_PLAIN_SHARE if closing else _PLAIN_SHARE)
         crops = (self._source.draw(rng, PLAIN if each else USUAL) for each in plain)
         rows = [
             (crop.image, crop.taught, *targets(crop, self._source.group_of_kind)) for crop in crops

@@ -20,6 +20,7 @@ from aerial_track_range.training.pasting.paster import Paster
 SIDE_PX = 224
 # How often an image's piece is put on an object, and failing that, on a mined false box.
 _AIMED_SHARE, _MINED_SHARE = 0.7, 0.6
+_REPAINTED_SHARE, _TOWN_SHARE = 0.2, 0.2
 
 
 @dataclass(frozen=True)
@@ -59,6 +60,7 @@ class CropSource:
         self._index = {name: index for index, name in enumerate((*names, ANY_VEHICLE))}
         groups = groups_of((*names, ANY_VEHICLE))
         self.group_of_kind = np.array([groups.index(group_of(name)) for name in self._index])
+        self._is_vehicle = self.group_of_kind == self.group_of_kind[-1]
         # A set teaches only the groups that it labels. One with no label at all is empty of all.
         self._taught = [np.isin(groups_of(names), groups_of(s.names or names)) for s in self._sets]
         self._shares, self._chances = material.set_shares(), list(map(image_chances, self._sets))
@@ -90,7 +92,11 @@ class CropSource:
         image, boxes, kinds = self._mosaic(which, style, rng)
         taught, in_colour = self._taught[which], not augment.is_grey(image)
         bare = not (kinds >= 0).any()
+        if in_colour and rng.random() < _REPAINTED_SHARE:
+            augment.repaint(image, boxes[self._is_vehicle[kinds] & (kinds >= 0)], rng)
         if self._paster and in_colour and rng.random() < (0.85 if bare else 0.25):
+            if bare and rng.random() < _TOWN_SHARE:
+                self._paster.build_town(image, rng)
             objects, things = rng.integers(0, (6, 6) if bare else (3, 5))
             pasted, names = self._paster.paste(image, boxes, objects, things, rng)
             boxes, kinds = np.vstack([boxes, pasted]), np.r_[kinds, self.kinds(names)]

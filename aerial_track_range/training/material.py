@@ -19,7 +19,7 @@ class Material:
     """`shares` fixes the part of the crops that comes from a set, by its name.
 
     The `mixed` sets take a fixed part together, and the rest goes by the root of each set's count
-    of boxes. With `cutouts`, those, drawn people and drawn clutter are pasted into the crops.
+    of boxes. With `cutouts`, those, drawn people, lorries and clutter are pasted into the crops.
     """
 
     sets: Sequence[LabelledSet]
@@ -32,7 +32,7 @@ class Material:
     def names(self) -> set[str]:
         labelled = {name for each in (*self.sets, *self.mixed) for name in each.names}
         labelled = {"car" if name == ANY_VEHICLE else name for name in labelled}
-        return labelled.union([*self.cutouts, "person"] if self.cutouts else ())
+        return labelled.union([*self.cutouts, "person", "truck"] if self.cutouts else ())
 
     def set_shares(self) -> Floats:
         """Of `sets`, then of `mixed`."""

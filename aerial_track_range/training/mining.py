@@ -17,7 +17,7 @@ from aerial_track_range.training.network import Network, as_blocks
 _IMAGES_A_ROUND = 300
 # Well under the score at which a box is shown, since another flight's bush will score higher.
 _LEAST_SCORE = 0.02
-_BOXES_AN_IMAGE = 8
+_BOXES_AN_IMAGE = 16
 
 
 def mine(

@@ -1,25 +1,28 @@
 """Drawn things that a detector takes for people or vehicles. Sizes are in metres."""
 
-import string
 from collections.abc import Callable
+from itertools import pairwise
 
 import cv2
 import numpy as np
 
 from aerial_track_range.common.arrays import Floats, Image
+from aerial_track_range.training.pasting import markings, solids
+from aerial_track_range.training.pasting.buildings import building
 from aerial_track_range.training.pasting.capsules import Capsule, rendered
-from aerial_track_range.training.pasting.figures import cloth
+from aerial_track_range.training.pasting.colours import BLACK, WHITE, YELLOW, cloth
 from aerial_track_range.training.pasting.sprite import SIDE_PX, Sprite, noise
 
-_WHITE, _BLACK, _YELLOW = (235, 235, 235), (25, 25, 25), (40, 200, 235)
-_WARNING_COLOURS = ((30, 90, 240), (40, 40, 215), (60, 60, 180), _YELLOW)
+_WARNING_COLOURS = ((30, 90, 240), (40, 40, 215), (60, 60, 180), YELLOW)
+# Where a cone's colour changes, as shares of its height.
+_SLEEVES = ((0, 1), (0, 0.35, 0.7, 1), (0, 0.5, 0.8, 1), (0, 0.5, 1), (0, 0.25, 0.42, 0.58, 0.8, 1))
 _Rng = np.random.Generator
 
 
 def _banded(start: Floats, end: Floats, radii: tuple[float, float], rng: _Rng) -> list[Capsule]:
     """In a warning colour, most often with white or black bands."""
     main = _WARNING_COLOURS[rng.integers(len(_WARNING_COLOURS))]
-    other = (main, _WHITE, _WHITE, _WHITE, _BLACK)[rng.integers(5)]
+    other = (main, WHITE, WHITE, WHITE, BLACK)[rng.integers(5)]
     knots = rng.choice((4, 4, 6))
     points, sizes = np.linspace(start, end, knots), np.linspace(*radii, knots)
     return [
@@ -29,12 +32,20 @@ def _banded(start: Floats, end: Floats, radii: tuple[float, float], rng: _Rng) -
 
 
 def _cone(rng: _Rng) -> Sprite:
-    base, tip = rng.uniform(0.11, 0.17), np.array((0, 0, rng.uniform(0.5, 0.9)))
-    parts = _banded(np.array((0, 0, 0.08)), tip, (base, 0.025), rng)
-    colour = _BLACK if rng.random() < 0.5 else parts[0].colour
-    for y in np.linspace(-base, base, 5):
-        parts.append(Capsule((-base, y, 0), (base, y, 0), 0.05, 0.05, colour))
-    return rendered(parts, "", rng, 0.05)
+    """With one or two reflective sleeves or none, on a square foot."""
+    main = np.array(_WARNING_COLOURS[rng.integers(len(_WARNING_COLOURS))], float)
+    main += rng.uniform(0, 0.25) * (200 - main)  # faded
+    edges = np.array(_SLEEVES[rng.integers(len(_SLEEVES))], float)
+    edges[1:-1] += rng.normal(0, 0.025, len(edges) - 2)
+    base, height = rng.uniform(0.11, 0.18), rng.uniform(0.5, 0.9)
+    rings = [solids.ring(base + (0.03 - base) * edge, 0.04 + height * edge) for edge in edges]
+    half = base * rng.uniform(1.1, 1.5)
+    faces = solids.block(
+        (-half, -half, 0), (half, half, 0.04), BLACK if rng.random() < 0.5 else main
+    )
+    for index, (below, above) in enumerate(pairwise(rings)):
+        faces += solids.loft(below, above, WHITE if index % 2 else main)
+    return solids.rendered(faces, "", rng, (10, 80))
 
 
 def _post(rng: _Rng) -> Sprite:
@@ -79,6 +90,19 @@ def _bush(rng: _Rng) -> Sprite:
     return _lumps(rng, colour, 24, rng.uniform(0.2, (0.6, 0.5, 0.9)), 0.3)
 
 
+def _tree(rng: _Rng) -> Sprite:
+    """A bare trunk under a crown of leaves or of a palm's fronds."""
+    top = np.array((*rng.normal(0, 0.15, 2), rng.uniform(1.5, 6)))
+    green = rng.uniform(35, 110) * rng.uniform((0.4, 0.9, 0.6), (0.9, 1.1, 1.05))
+    bark = rng.uniform(40, 150) * np.array((0.7, 0.85, 1))
+    parts, palm = [Capsule((0, 0, 0), top, 0.18, 0.13, bark)], rng.random() < 0.5
+    for way in rng.normal(0, 1, (18, 3)):
+        tip = top + way * (1.9 / np.linalg.norm(way) if palm else 0.55) * (1, 1, 0.7)
+        radii = (0.22, 0.1) if palm else (0.4, rng.uniform(0.25, 0.55))
+        parts.append(Capsule(top, tip, *radii, green * rng.uniform(0.7, 1.3)))
+    return rendered(parts, "", rng, 0.22)
+
+
 def _driftwood(rng: _Rng) -> Sprite:
     colour, radius = rng.uniform(50, 220) * np.array((0.75, 0.88, 1)), rng.uniform(0.04, 0.2)
     parts = [Capsule((0, 0, 0.1), (2, 0, 0.1), radius, 0.7 * radius, colour)]
@@ -86,86 +110,6 @@ def _driftwood(rng: _Rng) -> Sprite:
         tip = (x + rng.normal(0.3, 0.4), rng.normal(0, 0.5), rng.uniform(0, 0.4))
         parts.append(Capsule((x, 0, 0.1), tip, 0.5 * radius, 0.02, colour))
     return rendered(parts, "", rng, 0.2)
-
-
-def _flat(canvas: Image, rng: _Rng, upright: bool = False, shadow: bool = False) -> Sprite:
-    """BGRA paint, worn, and seen at a slant."""
-    slant = 1 if upright else min(rng.uniform(0.3, 1.4), 1)
-    pixels = cv2.resize(canvas.astype(np.float32), None, fx=1, fy=slant)
-    cover = pixels[..., 3] / 255
-    if shadow:
-        dark = cv2.GaussianBlur(cover, (0, 0), rng.uniform(1, 5)) * rng.uniform(0.3, 0.8)
-        return Sprite.of(pixels[..., :3], 0 * cover, dark, "", upright)
-    wear = 1 - rng.uniform(0, 0.2) * abs(noise(cover.shape, 14, rng)).clip(0, 2)
-    return Sprite.of(pixels[..., :3], cover * wear, 0 * cover, "", upright)
-
-
-def _canvas(widths: int = 1) -> Image:
-    return np.zeros((SIDE_PX, widths * SIDE_PX, 4), np.uint8)
-
-
-def _ink(rng: _Rng) -> tuple[float, ...]:
-    return (*(_WHITE, _WHITE, _YELLOW, cloth(rng, 0.5).tolist())[rng.integers(4)], 255)
-
-
-def _pad(rng: _Rng) -> Sprite:
-    """An H, a cross or neither, in a ring or a frame or neither, perhaps on a mat."""
-    canvas, ink, mat = _canvas(), _ink(rng), (*cloth(rng, 0.5).tolist(), 255)
-    round_, middle, line = rng.random() < 0.5, SIDE_PX // 2, int(rng.integers(4, 13))
-    for half, colour, thickness in ((middle - 2, mat, -1), (middle - 9, ink, line // 2 + 1)):
-        if rng.random() < 0.55 and round_:
-            cv2.circle(canvas, (middle, middle), half, colour, thickness)
-        elif rng.random() < 0.55:
-            cv2.rectangle(canvas, (middle - half,) * 2, (middle + half,) * 2, colour, thickness)
-    x, y = rng.integers((14, 26), (30, 40))
-    letter = [((-x, -y), (-x, y)), ((x, -y), (x, y)), ((-x, 0), (x, 0))]
-    strokes = letter if rng.random() < 0.8 else [((-y, -y), (y, y)), ((-y, y), (y, -y))]
-    cv2.polylines(canvas, list(np.array(strokes, np.int32) + middle), False, ink, line)
-    return _flat(canvas, rng)
-
-
-def _marker(rng: _Rng) -> Sprite:
-    """A survey target's four squares, or a fiducial's bits in a black and a white border."""
-    bits = np.eye(2)
-    if rng.random() < 0.7:
-        bits = np.pad(
-            np.pad(rng.integers(0, 2, (rng.integers(4, 7),) * 2), 1), 1, constant_values=1
-        )
-    grey = cv2.resize(25 + 210.0 * bits, (SIDE_PX, SIDE_PX), interpolation=cv2.INTER_NEAREST)
-    return _flat(np.dstack([grey, grey, grey, np.full_like(grey, 255)]), rng)
-
-
-def _road_paint(rng: _Rng) -> Sprite:
-    """An arrow, a dash or a few stripes."""
-    canvas, ink, width = _canvas(), _ink(rng), int(rng.integers(4, 16))
-    if rng.random() < 0.5:
-        cv2.arrowedLine(canvas, (64, 116), (64, 12), ink, width, tipLength=rng.uniform(0.2, 0.4))
-    else:
-        for x in range(4, SIDE_PX, 2 * width)[: rng.integers(1, 5)]:
-            cv2.rectangle(canvas, (x, 4), (x + width, SIDE_PX - 4), ink, -1)
-    return _flat(canvas, rng)
-
-
-def _text(rng: _Rng) -> Sprite:
-    """Painted on the road, or burnt into the image, where it is upright and has a dark edge."""
-    letters = rng.choice(list(string.ascii_letters + 4 * string.digits + ":./"), rng.integers(1, 7))
-    canvas, burnt_in = _canvas(3), rng.random() < 0.6
-    style = ("A" + "".join(letters))[len(letters) > 1 :], (8, 90), int(rng.integers(5)), 2.5
-    weight = int(rng.integers(3, 9))
-    layers = [((*_BLACK, 255), weight + 5)] if burnt_in and rng.random() < 0.6 else []
-    for ink, thickness in (*layers, (_ink(rng), weight)):
-        canvas[cv2.putText(canvas[..., 0] * 0, *style, (255,), thickness) > 127] = ink
-    return _flat(canvas, rng, upright=burnt_in)
-
-
-def _aircraft_shadow(rng: _Rng) -> Sprite:
-    canvas, arms, rotor = _canvas(), rng.choice((4, 4, 6)), int(rng.integers(3, 18))
-    for angle in (np.arange(arms) + 0.5) * 2 * np.pi / arms:
-        tip = round(64 + 42 * np.cos(angle)), round(64 + 42 * np.sin(angle))
-        cv2.circle(canvas, tip, rotor, (0, 0, 0, 110), -1)
-        cv2.line(canvas, (64, 64), tip, (0, 0, 0, 255), 7)
-    cv2.ellipse(canvas, (64, 64), (13, int(rng.integers(13, 28))), 0, 0, 360, (0, 0, 0, 255), -1)
-    return _flat(canvas, rng, shadow=True)
 
 
 def scrap(image: Image, rng: _Rng) -> Sprite:
@@ -182,6 +126,7 @@ def scrap(image: Image, rng: _Rng) -> Sprite:
 
 # Those that are most often mistaken stand more than once.
 KINDS: tuple[Callable[[_Rng], Sprite], ...] = (
-    *(_cone, _post, _rock, _bush, _text, _pad) * 2,
-    *(_barrier, _driftwood, _marker, _road_paint, _aircraft_shadow),
+    *(_cone, building, markings.arrow) * 3,
+    *(_post, _rock, _tree, markings.text, markings.pad) * 2,
+    *(_bush, _barrier, _driftwood, markings.marker, markings.stripes, markings.aircraft_shadow),
 )

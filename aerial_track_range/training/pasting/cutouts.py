@@ -9,7 +9,7 @@ from aerial_track_range.common.arrays import Floats, Image
 from aerial_track_range.common.classes import our_name
 from aerial_track_range.common.errors import InputError
 from aerial_track_range.common.images import shrunk
-from aerial_track_range.training.pasting.figures import cloth
+from aerial_track_range.training.pasting.colours import cloth
 from aerial_track_range.training.pasting.sprite import SIDE_PX, Sprite
 
 # The largest people are pasted from these, so they keep more pixels than drawn sprites.
@@ -47,7 +47,7 @@ def varied(cutout: Image, name: str, rng: np.random.Generator) -> Sprite:
     if name == "person" and not upright:
         pixels = _bent(pixels, rng)
     cover = pixels[..., 3] / 255
-    sun = rng.normal(0, 0.55, 2).clip(-0.95, 0.95)
+    sun = rng.normal(0, 0.7, 2).clip(-0.95, 0.95)
     if upright:  # sheared about the feet, and never to a mere line
         feet, sun[1] = margin + height, np.copysign(max(abs(sun[1]), 0.15), sun[1])
         cast = np.array([(1, sun[0], -sun[0] * feet), (0, sun[1], (1 - sun[1]) * feet)])

@@ -1,12 +1,11 @@
 """Drawn people, in the postures that street photographs lack: sitting, crouching and lying."""
 
-import colorsys
-
 import numpy as np
 from scipy.spatial.transform import Rotation
 
 from aerial_track_range.common.arrays import Floats
 from aerial_track_range.training.pasting.capsules import Capsule, rendered
+from aerial_track_range.training.pasting.colours import cloth
 from aerial_track_range.training.pasting.sprite import Sprite
 
 # Mean angles in degrees: the trunk's lean, hip flexion and knee flexion; then the limbs' scatter.
@@ -19,15 +18,6 @@ _POSTURES = {
     "curled up": (25, 55, 85, 22),
 }
 _SHARES = (0.3, 0.07, 0.15, 0.12, 0.22, 0.14)
-
-
-def cloth(rng: np.random.Generator, vivid_share: float) -> Floats:
-    """A BGR colour: vivid, or else pale, dark or drab."""
-    if rng.random() < vivid_share:
-        saturation, value = rng.uniform(0.45, 0.95), rng.uniform(0.55, 1)
-    else:
-        saturation, value = rng.uniform(0, 0.35), rng.choice((0.12, 0.22, 0.45, 0.9))
-    return 255 * np.array(colorsys.hsv_to_rgb(rng.random(), saturation, value))
 
 
 def figure(rng: np.random.Generator) -> Sprite:

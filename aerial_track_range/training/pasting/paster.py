@@ -7,15 +7,19 @@ import numpy as np
 from aerial_track_range.common.arrays import Floats, Image
 from aerial_track_range.geometry import boxes as box_math
 from aerial_track_range.training.pasting import clutter
+from aerial_track_range.training.pasting.buildings import town
 from aerial_track_range.training.pasting.cutouts import varied
 from aerial_track_range.training.pasting.figures import figure
+from aerial_track_range.training.pasting.lorries import lorry
 from aerial_track_range.training.pasting.sprite import Sprite, blend, noise, posed
 
 # Drawing a sprite takes ten times as long as pasting it, so a stock is drawn once and reused.
 _STOCK = 5000
 # Close views are rare in the labelled sets and common in use.
 _USUAL_PX, _CLOSE_PX, _CLOSE_SHARE = (13, 85), (85, 200), 0.14
-_DRAWN_SHARE, _PEOPLE_SHARE, _SCRAP_SHARE, _HIDDEN_SHARE = 0.4, 0.85, 0.15, 0.2
+_PEOPLE_SHARE, _LORRY_SHARE = 0.7, 0.2
+_DRAWN_SHARE, _SCRAP_SHARE, _HIDDEN_SHARE = 0.4, 0.1, 0.2
+_TOWNS, _TOWN_PX = 160, (130, 330)
 # In grey levels over the box. To call anything fainter a person would teach the network to guess.
 _LEAST_CONTRAST = 17
 
@@ -30,6 +34,7 @@ class Paster:
     ) -> None:
         self._cutouts, self._empty_image = cutouts, empty_image
         self._stock: dict[tuple[bool, int], Sprite] = {}
+        self._towns: dict[int, Sprite] = {}
 
     def paste(
         self, image: Image, taken: Floats, objects: int, things: int, rng: np.random.Generator
@@ -64,6 +69,17 @@ class Paster:
                 names.append(sprite.name if plain else "ignore")
         return box_math.clipped(np.reshape(boxes, (-1, 4)), *image.shape[1::-1]), names
 
+    def build_town(self, image: Image, rng: np.random.Generator) -> None:
+        """Covers much of an empty image with distant houses."""
+        if (number := int(rng.integers(_TOWNS))) not in self._towns:
+            self._towns[number] = town(np.random.default_rng(number))
+        for _ in range(rng.integers(1, 4)):
+            pixels, box = posed(self._towns[number], rng.uniform(*_TOWN_PX), rng, sway=0.02)
+            x, y = rng.uniform(0, image.shape[1::-1]) - box_math.centres(box)
+            haze = rng.uniform(0, 0.45)
+            pixels[..., :3] += haze * (pixels[..., 3:] * rng.uniform(0.5, 0.85) - pixels[..., :3])
+            blend(image, pixels, int(x), int(y))
+
     def _sprite(self, is_object: bool, number: int) -> Sprite:
         if (key := (is_object, number)) not in self._stock:
             draw = self._object if is_object else self._clutter
@@ -72,7 +88,9 @@ class Paster:
 
     def _object(self, rng: np.random.Generator) -> Sprite:
         others = sorted(set(self._cutouts) - {"person"})
-        name = str(rng.choice(others)) if others and rng.random() > _PEOPLE_SHARE else "person"
+        if (choice := rng.random()) < _LORRY_SHARE:
+            return lorry(rng)
+        name = str(rng.choice(others)) if others and choice < 1 - _PEOPLE_SHARE else "person"
         if name not in self._cutouts or (name == "person" and rng.random() < _DRAWN_SHARE):
             return figure(rng)
         return varied(self._cutouts[name][rng.integers(len(self._cutouts[name]))], name, rng)

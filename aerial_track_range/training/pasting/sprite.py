@@ -44,13 +44,18 @@ def noise(shape: tuple[int, ...], cells: int, rng: np.random.Generator) -> Float
     return cv2.resize(values, shape[1::-1], interpolation=cv2.INTER_CUBIC)
 
 
-def posed(sprite: Sprite, size_px: float, rng: np.random.Generator) -> tuple[Floats, Floats]:
-    """Its pixels and its box, scaled, turned, perhaps mirrored, and blurred as a lens would."""
+def posed(
+    sprite: Sprite, size_px: float, rng: np.random.Generator, sway: float = 0.12
+) -> tuple[Floats, Floats]:
+    """Its pixels and its box, scaled, turned, perhaps mirrored, and blurred as a lens would.
+
+    `sway` is the standard deviation of an upright sprite's lean, in radians.
+    """
     scale = size_px / max(np.ptp(sprite.outline, axis=0).max(), 1)
     size = np.array(sprite.pixels.shape[1::-1])
     small = np.ceil(size * min(1.3 * scale, 1)).astype(int)
     pixels = cv2.resize(sprite.pixels, small.tolist(), interpolation=cv2.INTER_AREA)
-    angle = rng.normal(0, 0.12) if sprite.upright else rng.uniform(0, 2 * np.pi)
+    angle = rng.normal(0, sway) if sprite.upright else rng.uniform(0, 2 * np.pi)
     turn = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
     linear = scale * turn * (1 if rng.random() < 0.5 else -1, 1)
     corners = (size * [(0, 0), (1, 0), (0, 1), (1, 1)]) @ linear.T
