@@ -20,8 +20,9 @@ from aerial_track_range.detection import second_look
 from aerial_track_range.detection.centre_head import OUTPUTS
 from aerial_track_range.detection.detector import float_twin
 from aerial_track_range.detection.own_network import FORMAT
+from aerial_track_range.training import rewrites
 from aerial_track_range.training.crops import CropSource
-from aerial_track_range.training.network import BLOCK_PX, Network, as_blocks
+from aerial_track_range.training.network import Network, as_blocks
 from aerial_track_range.training.verifier.network import Verifier
 
 HALF_SUFFIX = ".half"
@@ -44,7 +45,6 @@ def export(network: Network, source: CropSource, path: Path) -> None:
             float_twin(path): _in_float(network, scratch),
         }
     for target, model in models.items():
-        _take_image(model.graph)
         _write(model, target, classes=json.dumps(network.names), format=FORMAT)
 
 
@@ -120,9 +120,8 @@ def _in_int8(network: Network, source: CropSource, scratch: Path) -> onnx.ModelP
     images = (torch.tensor(source.draw(rng).image[None]) for _ in range(_CALIBRATION_CROPS))
     feeds = ({"unit": as_blocks(image).numpy()} for image in images)
     model = _quantised(scratch, feeds, {"unit": [exactly_bytes]})
-    # The first node turns floats back into the image's own bytes, so feed it those instead.
-    first = next(node for node in model.graph.node if "unit" in node.input)
-    first.CopyFrom(helper.make_node("Identity", ["blocks"], first.output))
+    rewrites.convolve_image(model.graph)
+    rewrites.enlarge_by_copying(model.graph)
     return model
 
 
@@ -141,28 +140,5 @@ def _in_float(network: Network, scratch: Path) -> onnx.ModelProto:
     graph.initializer.append(numpy_helper.from_array(np.array(255, np.float32), "white"))
     graph.node.insert(0, helper.make_node("Div", ["levels", "white"], ["unit"]))
     graph.node.insert(0, helper.make_node("Cast", ["blocks"], ["levels"], to=TensorProto.FLOAT))
+    rewrites.regroup_image(graph)
     return model
-
-
-def _take_image(graph: onnx.GraphProto) -> None:
-    """Makes `blocks` from `image` as `as_blocks` does. In a shape, 0 keeps that axis's length."""
-    steps = [
-        ("Reshape", [1, 0, -1, 3 * BLOCK_PX]),
-        ("Reshape", [-1, BLOCK_PX, 0, 3 * BLOCK_PX]),
-        ("Transpose", [0, 2, 1, 3]),
-        ("Reshape", [0, 0, 3 * BLOCK_PX**2]),
-        ("Unsqueeze", [0]),
-        ("Transpose", [0, 3, 1, 2]),
-    ]
-    names = ["image", *(f"regrouped_{index}" for index in range(1, len(steps))), "blocks"]
-    for index, (operation, numbers) in enumerate(steps):
-        before, after = names[index : index + 2]
-        if operation == "Transpose":
-            node = helper.make_node(operation, [before], [after], perm=numbers)
-        else:
-            by = helper.make_tensor(f"{after}_by", TensorProto.INT64, [len(numbers)], numbers)
-            graph.initializer.append(by)
-            node = helper.make_node(operation, [before, by.name], [after])
-        graph.node.insert(index, node)
-    shape: list[int | str] = [1, "rows", "columns", 3]
-    graph.input[0].CopyFrom(helper.make_tensor_value_info("image", TensorProto.UINT8, shape))

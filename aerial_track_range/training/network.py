@@ -100,5 +100,6 @@ class Network(nn.Module):
         x = self.head(x).relu_()
         # bfloat16 has too few digits for box sizes.
         with torch.autocast(blocks.device.type, enabled=False):
-            x = x.float()
+            # Traced, a cast would stand between two INT8 layers.
+            x = x if x.dtype == torch.float32 else x.float()
             return self.centres(x), self.shapes(x), self.kinds(x)
