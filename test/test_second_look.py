@@ -13,7 +13,6 @@ from aerial_track_range.detection.detector import BUNDLED_MODEL, Detector
 from aerial_track_range.detection.onnx_model import OnnxModel
 from aerial_track_range.detection.second_look import SecondLook, verifier_of
 from aerial_track_range.detection.verdict_memory import VerdictMemory
-from aerial_track_range.frame import Frame
 from aerial_track_range.geometry.boxes import from_centres, iou
 from aerial_track_range.settings import Settings
 from aerial_track_range.simulation.render import Renderer
@@ -75,7 +74,7 @@ def test_in_video_an_object_takes_a_few_looks_and_keeps_its_own_verdict(scene):
     memory, wanted = VerdictMemory(look), Counting().verdicts(image, found)
     for index in range(30):
         order = np.random.default_rng(index).permutation(len(found))
-        verdicts = memory.verdicts(Frame(index + 1, index * NS // 30, image), found[order])
+        verdicts = memory.verdicts(image, index * NS // 30, found[order])
         assert verdicts == pytest.approx(wanted[order], abs=1e-3)
     assert sum(look.shown) == 4 * len(found)
 
@@ -84,11 +83,11 @@ def test_no_verdict_passes_to_another_group_or_across_a_jump_in_time(scene):
     image, cars, _ = scene
     look, found = Counting(), candidates(cars)
     memory, blank = VerdictMemory(look), np.full_like(image, 90)
-    assert memory.verdicts(Frame(1, 9 * NS, image), found)[:, 0].min() > 0
+    assert memory.verdicts(image, 9 * NS, found)[:, 0].min() > 0
     people = replace(found, classes=np.array(["person"] * len(cars)))
-    assert memory.verdicts(Frame(2, 9 * NS + 1, image), people)[:, 0].max() < 0
-    memory.verdicts(Frame(3, 9 * NS + 2, image), found)
-    assert memory.verdicts(Frame(4, 0, blank), found)[:, 0].max() < 0
+    assert memory.verdicts(image, 9 * NS + 1, people)[:, 0].max() < 0
+    memory.verdicts(image, 9 * NS + 2, found)
+    assert memory.verdicts(blank, 0, found)[:, 0].max() < 0
 
 
 def test_a_crowds_looks_are_rationed_and_who_waits_keeps_their_score():
@@ -97,10 +96,24 @@ def test_a_crowds_looks_are_rationed_and_who_waits_keeps_their_score():
     memory, blank = VerdictMemory(look), np.full((400, 500, 3), 90, np.uint8)
     waiting = []
     for index in range(30):
-        judged = look.judged(found, memory.verdicts(Frame(1, index * NS // 30, blank), found))
+        judged = look.judged(found, memory.verdicts(blank, index * NS // 30, found))
         waiting.append(np.isclose(judged.scores, 0.6).sum())
     assert waiting[0] == len(found) - look.shown[0] > 0 == waiting[-1]
     assert max(look.shown[1:]) <= 8
+
+
+def test_no_look_is_spent_on_a_group_that_is_not_wanted(scene, monkeypatch):
+    image, shown, verdicts = scene[0], set(), SecondLook.verdicts
+
+    def noted(self, image, found):
+        shown.update(found.classes)
+        return verdicts(self, image, found)
+
+    monkeypatch.setattr(SecondLook, "verdicts", noted)
+    Detector(Settings(classes=("person",))).detect(image)
+    assert shown == {"person"}
+    every, vans = (Detector(Settings(classes=names)).detect(image) for names in ((), ("van",)))
+    assert "car" in shown and np.array_equal(vans.boxes, every.boxes[every.classes == "van"])
 
 
 def test_a_users_model_is_judged_only_by_a_verifier_of_its_own(scene, tmp_path):

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -93,11 +93,16 @@ def groups_of(names: Iterable[str]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(map(group_of, names)))
 
 
+def group_indices(names: Sequence[str]) -> Ints:
+    """Where each class's group stands in `groups_of(names)`."""
+    groups = groups_of(names)
+    return np.array([groups.index(group_of(name)) for name in names], int)
+
+
 def group_numbers(names: Names) -> Ints:
     """Equal where two of these classes are of one group."""
     unique, which = np.unique(names, return_inverse=True)
-    groups = [group_of(name) for name in unique.tolist()]
-    return np.array([groups.index(group) for group in groups], int)[which]
+    return group_indices(unique.tolist())[which]
 
 
 class Catalogue:

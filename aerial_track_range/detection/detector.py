@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from aerial_track_range.common.arrays import Image
-from aerial_track_range.common.classes import IGNORED, our_name
+from aerial_track_range.common.classes import IGNORED, group_of, groups_of, our_name
 from aerial_track_range.common.errors import InputError
 from aerial_track_range.common.threads import spare_cores
 from aerial_track_range.detection import centre_head
@@ -48,11 +48,10 @@ class Detector:
         self._network = (
             OwnNetwork(model, settings, skipping) if own else ForeignNetwork(model, settings)
         )
-        self._second_look = self._memory = None
+        self._looks = None
         if own and verifier_of(path).exists():
             verifier = OnnxModel(verifier_of(path), threads, accelerate=False)
-            self._second_look = SecondLook(verifier, self._network.names)
-            self._memory = VerdictMemory(self._second_look)
+            self._looks = VerdictMemory(SecondLook(verifier, self._network.names))
         self.provider, self.min_score = model.provider, settings.min_score
         known = [
             name for name in dict.fromkeys(self._network.names.tolist()) if name not in IGNORED
@@ -60,25 +59,25 @@ class Detector:
         self.classes = [our_name(name) for name in settings.classes] or known
         if unknown := set(self.classes).difference(known):
             raise InputError(f"The model has no class {min(unknown)}, only {', '.join(known)}.")
+        groups = groups_of(self.classes)
+        self._of_wanted_groups = [name for name in known if group_of(name) in groups]
         self._tile_scale = (
             self._network.tile_scale if settings.tile_scale is None else settings.tile_scale
         )
 
     def of(self, frame: Frame) -> Detections:
         """As `detect`. The frames of a video, given in order, share their second looks."""
-        if frame.name or not (self._second_look and self._memory):
-            return self.detect(frame.image)
-        found = self._candidates(frame.image)
-        return self._kept(self._second_look.judged(found, self._memory.verdicts(frame, found)))
+        return self._found(frame.image, None if frame.name else frame.stamp_ns)
 
     def detect(self, image: Image) -> Detections:
         """Best first."""
-        found = self._candidates(image)
-        if self._second_look:
-            found = self._second_look.judged(found, self._second_look.verdicts(image, found))
-        return self._kept(found)
+        return self._found(image, None)
 
-    def _kept(self, found: Detections) -> Detections:
+    def _found(self, image: Image, stamp_ns: int | None) -> Detections:
+        found = self._candidates(image)
+        if self._looks:  # a look may change a box's class, but never its group
+            wanted = np.isin(found.classes, self._of_wanted_groups)
+            found = self._looks.judged(image, stamp_ns, found[wanted])
         rows = np.flatnonzero(
             (found.scores >= self.min_score) & np.isin(found.classes, self.classes)
         )
@@ -86,7 +85,7 @@ class Detector:
 
     def _candidates(self, image: Image) -> Detections:
         height, width = image.shape[:2]
-        least = self.min_score * (_CANDIDATE_SHARE if self._second_look else 1)
+        least = self.min_score * (_CANDIDATE_SHARE if self._looks else 1)
         found = self._network.find(image, least)
         if self._tile_scale:
             parts = tiles((width, height), np.array(self._network.input_px) / self._tile_scale)

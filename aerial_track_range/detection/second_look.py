@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import expit, logit
 
 from aerial_track_range.common.arrays import Floats, Image, Ints, Names
-from aerial_track_range.common.classes import group_of, groups_of
+from aerial_track_range.common.classes import group_indices, group_of, groups_of
 from aerial_track_range.detection.detections import USUAL_SCORE, Detections
 from aerial_track_range.detection.onnx_model import OnnxModel
 from aerial_track_range.detection.patches import patches
@@ -49,9 +49,7 @@ class SecondLook:
                 "was trained for other classes than its detector", "Delete it, or train it again."
             )
         self._model, self._names = model, names
-        groups = groups_of(names)
-        self._groups = len(groups)
-        self._group_of_class = np.array([groups.index(group_of(name)) for name in names])
+        self._groups, self._group_of_class = len(groups_of(names)), group_indices(names.tolist())
         self._biases = np.array([_BIASES.get(group_of(name), _BIASES["person"]) for name in names])
 
     def verdicts(self, image: Image, found: Detections) -> Floats:

@@ -4,19 +4,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from aerial_track_range.common.arrays import Floats, Ints, Rows
+from aerial_track_range.common.arrays import Floats, Image, Ints, Rows
 from aerial_track_range.common.classes import group_numbers
 from aerial_track_range.common.clock import NS
 from aerial_track_range.detection.detections import Detections
 from aerial_track_range.detection.second_look import SecondLook
-from aerial_track_range.frame import Frame
 from aerial_track_range.geometry import boxes as box_math
 
 # A verdict is the mean of about the last three looks, and is renewed as the view changes.
 _LOOKS_AVERAGED, _STALE_S = 3, 0.7
 # A box that overlaps the last one less may be on a neighbour, so it gets a look of its own.
 _SAME_OBJECT_OVERLAP = 0.4
-# Looks are rationed by a token bucket, which bounds a crowd's cost at a tenth of the first look's.
+# Looks are rationed by a token bucket, which bounds what a crowd costs.
 _LOOKS_A_FRAME, _MOST_SAVED = 8, 96
 
 
@@ -32,18 +31,25 @@ class VerdictMemory:
         self._second_look, self._saved = second_look, _MOST_SAVED
         self._before: tuple[int, Detections, _Judgements] | None = None
 
-    def verdicts(self, frame: Frame, found: Detections) -> Floats:
+    def judged(self, image: Image, stamp_ns: int | None, found: Detections) -> Detections:
+        """A photo has no stamp, and shares no looks."""
+        look = self._second_look
+        if stamp_ns is None:
+            return look.judged(found, look.verdicts(image, found))
+        return look.judged(found, self.verdicts(image, stamp_ns, found))
+
+    def verdicts(self, image: Image, stamp_ns: int, found: Detections) -> Floats:
         """Where looks run short, they go to the boxes that have had fewest, the strongest first."""
-        now = self._recalled(frame.stamp_ns, found)
-        due = (now.looks < _LOOKS_AVERAGED) | (frame.stamp_ns - now.looked_ns > _STALE_S * NS)
+        now = self._recalled(stamp_ns, found)
+        due = (now.looks < _LOOKS_AVERAGED) | (stamp_ns - now.looked_ns > _STALE_S * NS)
         order = np.lexsort((-found.scores, now.looked_ns, now.looks))
         rows = order[due[order]][: self._saved]
         self._saved = min(self._saved - len(rows) + _LOOKS_A_FRAME, _MOST_SAVED)
         now.looks[rows] = np.minimum(now.looks[rows] + 1, _LOOKS_AVERAGED)
-        now.looked_ns[rows] = frame.stamp_ns
-        fresh = self._second_look.verdicts(frame.image, found[rows])
+        now.looked_ns[rows] = stamp_ns
+        fresh = self._second_look.verdicts(image, found[rows])
         now.verdicts[rows] += (fresh - now.verdicts[rows]) / now.looks[rows, None]
-        self._before = frame.stamp_ns, found, now
+        self._before = stamp_ns, found, now
         return now.verdicts
 
     def _recalled(self, stamp_ns: int, found: Detections) -> _Judgements:

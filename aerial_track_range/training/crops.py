@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from aerial_track_range.common.arrays import Bools, Floats, Image, Ints
-from aerial_track_range.common.classes import ANY_VEHICLE, CLASSES, group_of, groups_of
+from aerial_track_range.common.classes import ANY_VEHICLE, CLASSES, group_indices, groups_of
 from aerial_track_range.detection import own_network
 from aerial_track_range.geometry import boxes as box_math
 from aerial_track_range.readers.formats.image_files import read_image
@@ -58,8 +58,7 @@ class CropSource:
     def __init__(self, names: tuple[str, ...], material: Material) -> None:
         self.names, self._sets = names, [*material.sets, *material.mixed]
         self._index = {name: index for index, name in enumerate((*names, ANY_VEHICLE))}
-        groups = groups_of((*names, ANY_VEHICLE))
-        self.group_of_kind = np.array([groups.index(group_of(name)) for name in self._index])
+        self.group_of_kind = group_indices(list(self._index))
         self._is_vehicle = self.group_of_kind == self.group_of_kind[-1]
         # A set teaches only the groups that it labels. One with no label at all is empty of all.
         self._taught = [np.isin(groups_of(names), groups_of(s.names or names)) for s in self._sets]
