@@ -14,7 +14,7 @@ from aerial_track_range.common.flags import flag_names
 from aerial_track_range.jobs import inspect as inspecting
 from aerial_track_range.jobs import run as running
 from aerial_track_range.jobs.job import Job
-from aerial_track_range.result import Result
+from aerial_track_range.ranging.result import Result
 from aerial_track_range.settings import Settings
 
 _Path = str | PathLike[str]

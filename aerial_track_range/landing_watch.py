@@ -1,28 +1,36 @@
 """The landing watch with a chain of its own for objects and terrain."""
 
+from dataclasses import replace
+
 from aerial_track_range.common.arrays import Floats
 from aerial_track_range.detection.detections import Detections
 from aerial_track_range.frame import Frame
 from aerial_track_range.landing.pad import PadFinder
 from aerial_track_range.landing.zone_watch import Landing, PadPlace, Scene, ZoneWatch
-from aerial_track_range.pipeline import Pipeline
+from aerial_track_range.readers.resources import open_pipeline
 from aerial_track_range.settings import Settings
 
 __all__ = ["Landing", "LandingWatch", "PadPlace", "SceneMaker"]
 
 
 class SceneMaker:
-    """The tracker and the terrain stage. `latest` is of the last frame that was searched."""
+    """The pipeline, for a caller that runs the detector when it chooses.
+
+    `latest` is of the last frame that came with detections.
+    """
 
     def __init__(self, settings: Settings) -> None:
-        self.pipeline = Pipeline(settings)
+        self._given: list[Detections] = []
+        every_frame = replace(settings, search_every_s=0)
+        self.pipeline = open_pipeline(every_frame, lambda _: self._given.pop())
         self.latest: Scene | None = None
 
-    def add(self, frame: Frame, found: Detections | None) -> None:
-        """A frame without detections was not searched, and gives only its sensors' readings."""
-        if found is None:
-            self.pipeline.mapper.navigation.add_measurements(frame.sensors)
-        elif result := self.pipeline.process(frame, found):
+    def add(self, frame: Frame, detections: Detections | None) -> None:
+        if detections is None:
+            self.pipeline.mapper.add_measurements(frame.sensors)
+            return
+        self._given = [detections]
+        if result := self.pipeline.step(frame):
             self.latest = Scene(frame.stamp_ns, result.objects.tracks, result.terrain)
 
 
@@ -30,7 +38,7 @@ class LandingWatch:
     def __init__(self, settings: Settings) -> None:
         self.settings, self._scenes = settings, SceneMaker(settings)
         self.stopwatch = self._scenes.pipeline.stopwatch
-        self._watch = ZoneWatch(settings, self.stopwatch)
+        self._watch = ZoneWatch(settings, self._scenes.pipeline.ranger, self.stopwatch)
 
     @property
     def pads(self) -> PadFinder:

@@ -29,11 +29,8 @@ from aerial_track_range.evaluation.scores import pooled, warmed_up
 from aerial_track_range.evaluation.truth import compare
 from aerial_track_range.jobs.job import Job
 from aerial_track_range.jobs.run import run
-from aerial_track_range.ranging.error_model import (
-    BUNDLED_ERROR_MODEL,
-    ErrorModel,
-    write_error_models,
-)
+from aerial_track_range.ranging.error_model import ErrorModel
+from aerial_track_range.readers.error_model_file import BUNDLED_ERROR_MODEL, write_error_models
 from aerial_track_range.readers.formats.tables import read_table
 from aerial_track_range.settings import Settings
 from aerial_track_range.simulation.bag import flight_records, write_bag

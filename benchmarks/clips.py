@@ -19,8 +19,8 @@ from aerial_track_range.detection.patches import patches
 from aerial_track_range.geometry.boxes import iou
 from aerial_track_range.jobs.job import Job
 from aerial_track_range.jobs.run import results
-from aerial_track_range.ranging.ranger import Ranger
 from aerial_track_range.readers.formats.tables import read_table
+from aerial_track_range.readers.resources import open_ranger
 from aerial_track_range.settings import Settings
 from aerial_track_range.writers.report.observer import UnconfirmedDetections
 from aerial_track_range.writers.report.summaries import SummaryStore
@@ -39,7 +39,7 @@ def labels(path):
 def follow(path, settings, sheets):
     (truth, kind), ledger = labels(path), SummaryStore()
     glimpses, best, latest, classes, first_ns = (
-        UnconfirmedDetections(ledger, Ranger(settings)),
+        UnconfirmedDetections(ledger, open_ranger(settings).range_points),
         {},
         {},
         [],

@@ -31,9 +31,9 @@ from landing_data import FAULT_FRAME, GROUND, planned, rendered
 
 from aerial_track_range import simulation
 from aerial_track_range.common.clock import NS
-from aerial_track_range.detection.cadence import Cadence
 from aerial_track_range.detection.detections import Detections
 from aerial_track_range.detection.detector import BUNDLED_MODEL, Detector
+from aerial_track_range.detection.schedule import Cadence
 from aerial_track_range.frame import Frame
 from aerial_track_range.landing.changes import ChangeFinder
 from aerial_track_range.landing_watch import LandingWatch

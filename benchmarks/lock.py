@@ -10,8 +10,8 @@ from pathlib import Path
 
 from aerial_track_range.detection.detector import Detector
 from aerial_track_range.evaluation.lock import hostile_run, shares, verdict
-from aerial_track_range.pipeline import Pipeline
 from aerial_track_range.readers.formats.tables import read_table
+from aerial_track_range.readers.resources import open_pipeline
 from aerial_track_range.readers.video import Video
 from aerial_track_range.settings import Settings
 from aerial_track_range.simulation.lookalikes import KINDS
@@ -26,15 +26,15 @@ def described(verdicts):
 
 
 def clips(folder):
-    settings, every = Settings(), []
+    settings, every = Settings(search_every_s=0), []
     for path in sorted(folder.glob("*.mp4")):
         table = read_table(path.with_suffix(".csv"), ("frame",))
         truth = dict(
             zip(table.frames().tolist(), table.numbers("x1", "y1", "x2", "y2"), strict=True)
         )
-        pipeline = Pipeline(settings, locks={min(truth): Designation(box=truth[min(truth)])})
-        detector, frames = Detector(settings), Video(path, settings).frames()
-        results = pipeline.run((frame, detector.of(frame)) for frame in frames)
+        locks = {min(truth): Designation(box=truth[min(truth)])}
+        pipeline = open_pipeline(settings, Detector(settings).of, locks=locks)
+        results = pipeline.run(Video(path, settings).frames())
         verdicts = [
             verdict(r.lock, truth[r.frame.number]) for r in results if r.frame.number in truth
         ]

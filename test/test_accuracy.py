@@ -9,7 +9,7 @@ from flights import column, fly, footage, read_rows
 from aerial_track_range.evaluation.conformal import refit
 from aerial_track_range.evaluation.scores import pooled, scores
 from aerial_track_range.evaluation.truth import compare
-from aerial_track_range.ranging.error_model import BUNDLED_ERROR_MODEL, read_error_models
+from aerial_track_range.readers.error_model_file import BUNDLED_ERROR_MODEL, read_error_models
 from aerial_track_range.simulation.bag import ORIGIN
 from aerial_track_range.simulation.navigation_errors import START_NS
 

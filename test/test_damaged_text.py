@@ -21,8 +21,8 @@ from test_telemetry import CALIBRATIONS, CUES
 from aerial_track_range import inspect
 from aerial_track_range.cli.options import settings_from
 from aerial_track_range.evaluation.truth import _read_gpx
-from aerial_track_range.ranging.error_model import BUNDLED_ERROR_MODEL, read_error_models
 from aerial_track_range.readers.camera_file import read_camera
+from aerial_track_range.readers.error_model_file import BUNDLED_ERROR_MODEL, read_error_models
 from aerial_track_range.readers.labels.search import read_sets
 from aerial_track_range.readers.photos import PhotoFolder
 from aerial_track_range.readers.queries import GivenDetections, GivenPoints

@@ -14,6 +14,7 @@ from aerial_track_range.landing.parallax import Height, Parallax
 from aerial_track_range.landing.visibility import Liveness
 from aerial_track_range.landing.window import Window
 from aerial_track_range.landing.zone_watch import Scene, ZoneWatch
+from aerial_track_range.readers.resources import open_ranger
 from aerial_track_range.settings import Settings
 from aerial_track_range.simulation import props
 from aerial_track_range.simulation.landing_site import OBSTACLES, Descent, Site
@@ -57,7 +58,7 @@ def track(index, box, name):
 
 
 def verdicts(images, tracks=lambda _: Tracks.none(), pad_at=None):
-    watch, said = ZoneWatch(Settings()), []
+    watch, said = ZoneWatch(Settings(), open_ranger(Settings())), []
     for index, image in enumerate(images):
         frame = Frame(index + 1, index * NS // FPS, image)
         scene = Scene(frame.stamp_ns, tracks(index), TerrainState())
@@ -226,7 +227,7 @@ def test_the_place_of_a_box_that_was_there_from_the_start_clears_when_it_has_gon
 
 
 def test_late_tracks_are_moved_with_the_ground_and_none_at_all_are_no_evidence():
-    watch, said = ZoneWatch(Settings()), []
+    watch, said = ZoneWatch(Settings(), open_ranger(Settings())), []
     scene = Scene(0, Tracks.none(), TerrainState())
     for index, image in enumerate(flown([plan()] * 16)):
         if index == 14:

@@ -6,6 +6,7 @@ import av
 import numpy as np
 import pytest
 from flights import boxes_of, column, fly, footage, read_rows
+from following import Follower
 
 from aerial_track_range.common.errors import InputError
 from aerial_track_range.detection.detections import Detections
@@ -13,15 +14,11 @@ from aerial_track_range.evaluation.lock import hostile_run, verdict
 from aerial_track_range.geometry.boxes import areas, centres, iou
 from aerial_track_range.settings import Settings
 from aerial_track_range.simulation.lookalikes import KINDS, shots
-from aerial_track_range.tracking.follower import Follower
 from aerial_track_range.tracking.lock.status import Designation
 
 
 def step(follower, shot, choice=None):
-    features = follower.track_features(shot.frame, shot.found)
-    return follower.track_objects(
-        shot.frame, shot.found, features, choice=choice
-    ), follower.lock.status
+    return follower.follow(shot.frame, shot.found, choice=choice), follower.lock.status
 
 
 def locked_run(scene, **settings):

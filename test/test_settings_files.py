@@ -9,8 +9,8 @@ from damage import capped
 
 from aerial_track_range import InputError
 from aerial_track_range.cli.options import settings_from
-from aerial_track_range.ranging.error_model import BUNDLED_ERROR_MODEL, read_error_models
 from aerial_track_range.readers.camera_file import read_camera
+from aerial_track_range.readers.error_model_file import BUNDLED_ERROR_MODEL, read_error_models
 from aerial_track_range.readers.settings_file import read_settings
 from aerial_track_range.settings import Settings
 

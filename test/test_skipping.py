@@ -9,9 +9,10 @@ from flights import Outcome, boxes_of, column, footage
 
 import aerial_track_range
 from aerial_track_range.common.clock import NS
-from aerial_track_range.detection.cadence import Cadence
+from aerial_track_range.detection.schedule import Action, Cadence, Schedule
 from aerial_track_range.evaluation.comparison import compare_objects
 from aerial_track_range.evaluation.scores import scores, warmed_up
+from aerial_track_range.frame import Frame
 from aerial_track_range.geometry.boxes import iou
 from aerial_track_range.readers.formats.tables import read_table
 from aerial_track_range.readers.video import Video
@@ -28,8 +29,11 @@ def test_a_new_object_has_two_sightings_within_a_fifth_of_a_second(fps):
 
 
 def test_time_that_starts_again_is_searched_as_the_first_time():
-    cadence, stamps = Cadence(0.1), [10 * NS + n * NS // 30 for n in range(61)]
-    assert [*map(cadence.due, stamps)] == [*map(cadence.due, stamps)]
+    schedule = Schedule(0.1)
+    frames = [Frame(n, 10 * NS + n * NS // 30, None) for n in range(61)]
+    first, second = ([*map(schedule.next, frames)] for _ in range(2))
+    assert second == [first[0] | Action.RESET, *first[1:]]
+    assert schedule.next(frames[-5]) is Action.DROP
 
 
 @pytest.fixture(scope="module")

@@ -2,19 +2,20 @@ import cv2
 import numpy as np
 import pytest
 from flights import read_rows
+from following import Follower
 from scipy.optimize import linear_sum_assignment
 
 from aerial_track_range.common.clock import NS
 from aerial_track_range.detection.detections import Detections
 from aerial_track_range.frame import Frame
-from aerial_track_range.geometry.boxes import from_centres, iou
+from aerial_track_range.geometry.boxes import from_centres, holds, iou
 from aerial_track_range.geometry.camera import Camera
 from aerial_track_range.geometry.rotations import world_from_camera
 from aerial_track_range.motion.features import warp
+from aerial_track_range.motion.flow import FeatureFlow
 from aerial_track_range.settings import Settings
 from aerial_track_range.simulation.noise import random_field
 from aerial_track_range.terrain.state import TerrainState, Viewpoint
-from aerial_track_range.tracking.follower import Follower
 from aerial_track_range.tracking.orientation import edge_angles
 from aerial_track_range.tracking.pairing import best_pairs, near_pairs
 from aerial_track_range.tracking.tracker import Tracker
@@ -31,10 +32,6 @@ def found(*things):
     return Detections(
         boxes, np.array([t[1] for t in things], float), np.array([t[2] for t in things], str)
     )
-
-
-def follow(follower, frame, seen):
-    return follower.track_objects(frame, seen, follower.track_features(frame, seen))
 
 
 def track(frames, **settings):
@@ -91,14 +88,14 @@ def test_a_small_person_keeps_their_id_through_a_fast_pan_and_blank_frames():
         )
         box = np.array([[400 - (pan or 0), 200, 405 - (pan or 0), 212]], float)
         seen = Detections(box, np.array([0.8]), np.array(["person"]))[np.array([pan is not None])]
-        ids.append(follow(follower, Frame(index + 1, index * NS // 10, image), seen).ids.tolist())
+        ids.append(follower.follow(Frame(index + 1, index * NS // 10, image), seen).ids.tolist())
     assert ids[1:] == [[1]] * 10
 
 
 @pytest.mark.parametrize("seed", range(4))
 def test_features_follow_a_known_warp_through_a_change_of_exposure(seed):
     rng = np.random.default_rng(seed)
-    follower, views = Follower(Settings(feature_side_px=500)), []
+    flow, views = FeatureFlow(Settings(feature_side_px=500)), []
     turn, zoom, shift = rng.normal(0, 1.5), rng.normal(0, 0.015), rng.normal(0, 8, 2)
     for index in range(8):
         affine = cv2.getRotationMatrix2D((512, 512), turn * index, 1 + zoom * index)
@@ -109,7 +106,7 @@ def test_features_follow_a_known_warp_through_a_change_of_exposure(seed):
         views.append(
             (
                 np.vstack([affine, (0, 0, 1)]),
-                follower.track_features(Frame(index, index * NS // 10, image), Detections.none()),
+                flow.track_features(Frame(index, index * NS // 10, image), np.zeros((0, 4))),
             )
         )
     (start, first), (end, last) = views[0], views[-1]
@@ -119,12 +116,22 @@ def test_features_follow_a_known_warp_through_a_change_of_exposure(seed):
     assert np.quantile(np.linalg.norm(last.pixels[new] - expected, axis=1), 0.9) < 0.6
 
 
+def test_features_are_dropped_from_an_object_and_not_renewed_on_it():
+    flow, box = FeatureFlow(Settings()), np.array([[200.0, 100, 400, 260]])
+    on_it = []
+    for index in range(12):
+        frame = Frame(index, index * NS // 10, GROUND[:360, 4 * index : 640 + 4 * index])
+        pixels = flow.track_features(frame, box[: index > 0]).pixels
+        on_it.append(holds(box - (0, 0, 4, 0), pixels).sum())
+    assert on_it[0] > 40 and not any(on_it[1:])
+
+
 @pytest.mark.parametrize("shape", [(1, 1), (9, 700), (40, 40)])
 def test_tiny_images_and_a_change_of_size_do_no_harm(shape):
-    follower = Follower(Settings())
+    flow = FeatureFlow(Settings())
     for index, (height, width) in enumerate([(360, 640), shape, shape, (360, 640), (360, 640)]):
-        features = follower.track_features(
-            Frame(index, index * NS // 10, GROUND[:height, :width]), Detections.none()
+        features = flow.track_features(
+            Frame(index, index * NS // 10, GROUND[:height, :width]), np.zeros((0, 4))
         )
     assert features.now_from_before == pytest.approx(np.eye(3), abs=0.05)
 
@@ -192,7 +199,7 @@ def test_over_blank_ground_the_pose_gives_the_cameras_motion():
     for index, state in enumerate(map(looking_down, (0, 0, 0, 6, 6, 0), (0, 0, 0, 0, 25, -10))):
         frame = Frame(index, index * NS // 10, np.full((360, 640, 3), 200, np.uint8))
         seen = people(box_at(state, place_m))
-        tracks = follower.track_objects(frame, seen, follower.track_features(frame, seen), state)
+        tracks = follower.follow(frame, seen, state)
         follower.apply_range_feedback(tracks.ids[:0], np.zeros((0, 3)), state)
         assert tracks.ids.tolist() == [1] * (index > 0)
         assert not tracks.coasting.any()
@@ -207,7 +214,7 @@ def test_a_ranged_object_on_a_roof_is_found_again_where_its_own_ground_has_gone(
         state, left = looking_down(east_m), round(10 * east_m)
         frame = Frame(index, index * NS // 10, GROUND[:360, left : left + 640])
         seen = people(box_at(state, place_m))[np.array([not 15 <= index < 32])]
-        tracks = follower.track_objects(frame, seen, follower.track_features(frame, seen), state)
+        tracks = follower.follow(frame, seen, state)
         sure = tracks.ids[~tracks.coasting & ranged]
         follower.apply_range_feedback(sure, place_m[: len(sure)], state)
     assert tracks.ids.tolist() == [last_id]

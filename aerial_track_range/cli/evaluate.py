@@ -15,7 +15,7 @@ from aerial_track_range.evaluation import baselines, conformal
 from aerial_track_range.evaluation.detection import score_set
 from aerial_track_range.evaluation.scores import WARM_UP_S, error_scores, pooled, scores, warmed_up
 from aerial_track_range.evaluation.truth import compare
-from aerial_track_range.ranging.error_model import (
+from aerial_track_range.readers.error_model_file import (
     BUNDLED_ERROR_MODEL,
     read_error_models,
     write_error_models,

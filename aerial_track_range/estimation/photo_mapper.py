@@ -1,5 +1,6 @@
 """The terrain stage for photos: each is adjusted with its neighbours on both sides."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -25,7 +26,7 @@ from aerial_track_range.geometry.geodesy import Anchor
 from aerial_track_range.motion.features import Features
 from aerial_track_range.navigation.buffer import NavPoses
 from aerial_track_range.navigation.grades import GRADES
-from aerial_track_range.navigation.readings import BodyPose, Fix, Sensors
+from aerial_track_range.navigation.readings import Fix, Sensors
 from aerial_track_range.settings import Settings
 from aerial_track_range.terrain.landmark_map import near_view, trustworthy
 from aerial_track_range.terrain.state import Landmarks, Poses, TerrainState
@@ -51,13 +52,32 @@ class PhotoMapper:
 
     def __init__(self, settings: Settings) -> None:
         self._grade = GRADES[settings.navigation]
+        self.reset()
+
+    delay = NEIGHBOURS_EACH_SIDE
+
+    def reset(self) -> None:
         self._photos: dict[int, _Shot | TerrainState] = {}
         self._turns: dict[int, list[float]] = {}
+
+    @property
+    def keyframe_stamps(self) -> set[int]:
+        return {each.view.stamp_ns for each in self._shots().values()}
+
+    def add_measurements(self, sensors: Sensors) -> None:
+        """A photo's readings are of no use without it."""
+
+    def update(self, stamp_ns: int, features: Features, sensors: Sensors) -> TerrainState | None:
+        self.add(number := max(self._photos, default=-1) + 1, stamp_ns, features, sensors)
+        return self.state(number - self.delay) if number >= self.delay else None
+
+    def flush(self) -> Iterator[TerrainState]:
+        return map(self.state, list(self._photos)[-self.delay :])
 
     def add(self, number: int, stamp_ns: int, features: Features, sensors: Sensors) -> None:
         for old in [n for n in self._photos if n < number - 2 * NEIGHBOURS_EACH_SIDE]:
             del self._photos[old], self._turns[old]
-        pose, camera, mount = tagged_pose(sensors), sensors.camera, sensors.mount
+        pose, camera, mount = sensors.body_pose, sensors.camera, sensors.mount
         self._turns[number] = []
         if pose is None or camera is None or mount is None:
             flags = (NONE if camera else Flag.NO_CAMERA) | (
@@ -204,7 +224,3 @@ def _tilt_scatter(solution: Solution, logged: Floats) -> float:
     tilts = rotations.log(solution.poses.world_from_camera @ nav_poses.transpose(0, 2, 1))[:, :2]
     scatter = 2 * np.median(np.abs(tilts - np.median(tilts, axis=0)), axis=0).max()
     return float(np.clip(scatter, *_GIMBAL_SIGMAS))
-
-
-def tagged_pose(sensors: Sensors) -> BodyPose | None:
-    return next((each for each in sensors.readings if isinstance(each, BodyPose)), None)

@@ -1,6 +1,7 @@
 """The terrain stage for video: causal, with a full adjustment only at keyframes."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -20,10 +21,12 @@ from aerial_track_range.terrain.state import TerrainState
 class VideoMapper:
     """Turns feature tracks and readings into a refined pose and the landmarks in view."""
 
+    delay = 0
+
     def __init__(self, settings: Settings) -> None:
         self.navigation = Navigation(settings.navigation)
         self._odometry: VisualOdometry | None = None
-        self._resets = self._last_ns = self._late_ns = 0
+        self._resets = self._late_ns = 0
         self._ground_up_m = np.nan
 
     @property
@@ -36,12 +39,15 @@ class VideoMapper:
         self._resets += 1 + (self._odometry.restarts if self._odometry else 0)
         self._odometry, self._late_ns, self._ground_up_m = None, 0, np.nan
 
+    def add_measurements(self, sensors: Sensors) -> None:
+        self.navigation.add_measurements(sensors)
+
+    def flush(self) -> Iterator[TerrainState]:
+        return iter(())
+
     def update(self, stamp_ns: int, features: Features, sensors: Sensors) -> TerrainState:
-        if stamp_ns < self._last_ns and self._odometry:
-            self.reset()  # time has started again, which navigation notices by itself
         if sensors.position_only != self.navigation.position_only and self._odometry:
             self.reset()  # the map rests on attitudes that are no longer believed
-        self._last_ns = stamp_ns
         navigation, camera = self.navigation, sensors.camera
         navigation.advance(stamp_ns, sensors)
         nav_poses = navigation.camera_poses(np.array([stamp_ns - self._late_ns]))

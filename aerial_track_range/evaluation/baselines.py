@@ -46,7 +46,7 @@ def frames_of(flight: Path) -> Iterator[Frame]:
 def feature_tracks(flight: Path) -> Iterator[tuple[Frame, Features]]:
     flow, boxes = FeatureFlow(Settings()), GivenDetections(flight / "detections.csv", 0.0)
     for frame in frames_of(flight):
-        yield frame, flow.update(frame, boxes.of(frame).boxes)
+        yield frame, flow.track_features(frame, boxes.at(frame.number - 1).boxes)
 
 
 def baselines(flight: Path, tracked: Iterable[tuple[Frame, Features]]) -> Baselines:

@@ -22,7 +22,8 @@ def detect(job: Job, settings: Settings, progress: Progress = silent) -> Summary
     ):
         table = stack.enter_context(closing(DetectionsTable(job.out)))
         video = job.video and stack.enter_context(closing(VideoWriter(job.out, feed.recording.fps)))
-        for frame, found in frames:
+        for frame, _ in frames:
+            found = feed.detect(frame)
             with stopwatch("writing"):
                 table.write(frame, found)
                 if video:

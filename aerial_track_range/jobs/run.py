@@ -1,23 +1,22 @@
 """Runs the chain over a recorded flight and writes the results to a folder."""
 
-from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from dataclasses import replace
 from itertools import chain
 from typing import Protocol
 
 from aerial_track_range.common.clock import NS
 from aerial_track_range.common.errors import InputError
-from aerial_track_range.detection.cadence import Cadence
 from aerial_track_range.jobs.feed import Feed
 from aerial_track_range.jobs.job import Job, Progress, ResultsFolder, silent
 from aerial_track_range.jobs.summary import RunSummary
-from aerial_track_range.pipeline import PhotoPipeline, Pipeline
-from aerial_track_range.readers.photos import PhotoFolder
+from aerial_track_range.pipeline import Pipeline
+from aerial_track_range.ranging.result import Result
 from aerial_track_range.readers.queries import GivenPoints
 from aerial_track_range.readers.recording import Recording
+from aerial_track_range.readers.resources import open_pipeline
 from aerial_track_range.readers.video import Video
-from aerial_track_range.result import Result
 from aerial_track_range.settings import Settings
 from aerial_track_range.writers.bag import BAG_FILES, ResultsBag
 from aerial_track_range.writers.box_tables import LockTable
@@ -25,6 +24,9 @@ from aerial_track_range.writers.lines import print_lines
 from aerial_track_range.writers.report.writer import FILES, Report
 from aerial_track_range.writers.tables import FramesTable, PointsTable, TracksTable
 from aerial_track_range.writers.video import AnnotatedVideo
+
+# From this frame rate on, `realtime` leaves frames undecoded where the others can do without them.
+_BRISK_FPS = 23
 
 
 class _Writer(Protocol):
@@ -48,52 +50,40 @@ def result_files(job: Job, settings: Settings) -> list[str]:
 
 def results(job: Job, settings: Settings) -> Iterator[Result]:
     """Writes nothing."""
-    feed = _feed(job, settings)
-    with _results(
-        job, settings, feed, _pipeline(job, settings, feed.recording, None), ()
-    ) as coming:
+    with _results(*_opened(job, settings, None)) as coming:
         yield from coming
 
 
-def _feed(job: Job, settings: Settings) -> Feed:
-    """A lock needs every frame."""
-    return Feed(job, settings, may_skip=not (job.lock or settings.auto_lock))
+def _opened(job: Job, settings: Settings, points: GivenPoints | None) -> tuple[Feed, Pipeline]:
+    locking = bool(job.lock or settings.auto_lock)  # which needs the detector in every frame
+    feed = Feed(job, settings, may_skip=not locking)
+    recording = feed.recording
+    if locking and feed.photos:
+        raise InputError("An object cannot be locked across photos. It needs a video or a bag.")
+    if job.lock and 0 < recording.count < job.lock[0]:
+        raise InputError(f"There is no frame {job.lock[0]} to lock in, only {recording.count}.")
+    if not feed.skips:
+        settings = replace(settings, search_every_s=0)
+    if isinstance(recording, Video) and settings.preset == "realtime" and settings.search_gap_s:
+        recording.decodes_all = job.video or bool(points) or recording.fps < _BRISK_FPS
+    pixels, locks = points.by_frame() if points else None, dict([job.lock]) if job.lock else None
+    return feed, open_pipeline(settings, feed.detect, feed.photos, pixels, locks)
 
 
 @contextmanager
-def _results(
-    job: Job,
-    settings: Settings,
-    feed: Feed,
-    pipeline: Pipeline | PhotoPipeline,
-    asked: Collection[object],
-) -> Iterator[Iterator[Result]]:
-    if isinstance(pipeline, PhotoPipeline) or not feed.skips:
-        with feed.started(pipeline.stopwatch) as frames:
-            yield pipeline.run(frames)
-    else:
-        gap_s = settings.search_gap_s
-        hasty = settings.preset == "realtime" and gap_s > 0 and not job.video
-        with feed.skipping(pipeline.stopwatch, Cadence(gap_s), asked, hasty) as some:
-            yield pipeline.run(some)
+def _results(feed: Feed, pipeline: Pipeline) -> Iterator[Iterator[Result]]:
+    with feed.started(pipeline.stopwatch, pipeline.schedule.copy()) as planned:
+        yield pipeline.run(frame for frame, _ in planned)
 
 
 def run(job: Job, settings: Settings, progress: Progress = silent) -> RunSummary:
     """Whatever stops it, the files stay valid."""
-    feed, finished = _feed(job, settings), False
-    recording, points = feed.recording, GivenPoints(job.points) if job.points else None
-    pipeline, photos = (
-        _pipeline(job, settings, recording, points),
-        isinstance(recording, PhotoFolder),
-    )
+    points, finished = GivenPoints(job.points) if job.points else None, False
+    feed, pipeline = _opened(job, settings, points)
+    recording, photos, skipped = feed.recording, feed.photos, feed.skipped
     folder = ResultsFolder(job, result_files(job, settings))
     summary = RunSummary(feed.model, feed.provider)
     summary.describe(recording, settings)
-
-    def skipped() -> Counter[str]:
-        """The pipeline passes over a frame that is no later than the one before it."""
-        late = feed.delivered - summary.frames if finished else 0
-        return feed.skipped() + Counter({"frames out of order": late})
 
     def about() -> dict[str, object]:
         facts = {
@@ -103,13 +93,15 @@ def run(job: Job, settings: Settings, progress: Progress = silent) -> RunSummary
         }
         return facts | {"video": job.video, "photos": photos, "finished": finished}
 
-    with _results(job, settings, feed, pipeline, points.rows if points else ()) as coming:
+    with _results(feed, pipeline) as coming:
         result: Result | None = next(coming)
         first_ns = result.frame.stamp_ns if result else 0
         with folder.writing(summary, settings, pipeline.stopwatch, skipped) as stack:
             # The report is closed last, so that the tables and the video come first for the disk.
             report = (
-                [Report(job.out, settings, pipeline.ranger, about, photos)] if job.report else []
+                [Report(job.out, settings, pipeline.ranger.range_points, about, photos)]
+                if job.report
+                else []
             )
             writers = [
                 stack.enter_context(closing(each))
@@ -131,19 +123,6 @@ def run(job: Job, settings: Settings, progress: Progress = silent) -> RunSummary
     if job.lock and not summary.locked:
         raise InputError(f"Frame {job.lock[0]} was never processed, so nothing was locked.")
     return summary
-
-
-def _pipeline(
-    job: Job, settings: Settings, recording: Recording, points: GivenPoints | None
-) -> Pipeline | PhotoPipeline:
-    pixels = points.by_frame() if points else None
-    if isinstance(recording, PhotoFolder):
-        if job.lock or settings.auto_lock:
-            raise InputError("An object cannot be locked across photos. It needs a video or a bag.")
-        return PhotoPipeline(settings, pixels)
-    if job.lock and 0 < recording.count < job.lock[0]:
-        raise InputError(f"There is no frame {job.lock[0]} to lock in, only {recording.count}.")
-    return Pipeline(settings, pixels, dict([job.lock]) if job.lock else None)
 
 
 def _writers(

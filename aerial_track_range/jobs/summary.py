@@ -8,11 +8,11 @@ import numpy as np
 
 from aerial_track_range.common.flags import flag_names
 from aerial_track_range.jobs.job import Summary, skipped_note
+from aerial_track_range.ranging.result import Result
 from aerial_track_range.readers.recording import Recording
 from aerial_track_range.readers.telemetry.grading import grade_name
 from aerial_track_range.readers.telemetry.playback import attitude_source
 from aerial_track_range.readers.video import Video
-from aerial_track_range.result import Result
 from aerial_track_range.settings import Settings
 
 _TROUBLES = {

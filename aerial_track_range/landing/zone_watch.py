@@ -79,9 +79,11 @@ class Landing:
 class ZoneWatch:
     """A scene may be of an earlier image, so that the watch need never wait for the detector."""
 
-    def __init__(self, settings: Settings, stopwatch: Stopwatch | None = None) -> None:
+    def __init__(
+        self, settings: Settings, ranger: Ranger, stopwatch: Stopwatch | None = None
+    ) -> None:
         self.settings, self.stopwatch = settings, stopwatch or Stopwatch()
-        self._navigation, self._ranger = Navigation(settings.navigation), Ranger(settings)
+        self._navigation, self._ranger = Navigation(settings.navigation), ranger
         self._last_ns: int | None = None
         self.reset()
 

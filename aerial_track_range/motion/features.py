@@ -76,10 +76,11 @@ class WorkingScale:
         return mask
 
 
-def on_mask(mask: Image, points: Floats, border_px: int) -> Bools:
-    """Which points lie on the mask, clear of the image's edge."""
-    limit = np.array(mask.shape[::-1]) - 1 - border_px
-    inside = np.asarray(((points >= border_px) & (points <= limit)).all(axis=1))
-    column, row = points[inside].round().astype(int).T
-    inside[inside] = mask[row, column] > 0
-    return inside
+def inside(points: Floats, shape: tuple[int, ...], border_px: int) -> Bools:
+    limit = np.array(shape[::-1]) - 1 - border_px
+    return np.asarray(((points >= border_px) & (points <= limit)).all(axis=1))
+
+
+def on_mask(mask: Image, points: Floats) -> Bools:
+    column, row = points.round().astype(int).clip(0, np.array(mask.shape[::-1]) - 1).T
+    return mask[row, column] > 0

@@ -11,7 +11,14 @@ import numpy as np
 from aerial_track_range.common.arrays import Bools, Floats, Image
 from aerial_track_range.common.clock import NS
 from aerial_track_range.frame import Frame
-from aerial_track_range.motion.features import Features, WorkingScale, fit_homography, on_mask, warp
+from aerial_track_range.motion.features import (
+    Features,
+    WorkingScale,
+    fit_homography,
+    inside,
+    on_mask,
+    warp,
+)
 from aerial_track_range.settings import Settings
 
 _WINDOW_PX = 11
@@ -34,21 +41,22 @@ class FeatureFlow:
         self._reference_small = self._reference
         self._reference_ns = self._refilled_ns = 0
         self._points: Floats = np.zeros((0, 2), np.float32)
-        self._ids = np.zeros(0, np.int64)
+        self._latest, self._ids = self._points, np.zeros(0, np.int64)
         self._next_id = self._refill_below = 0
         self._last_from_reference = np.eye(3)
 
-    def update(self, frame: Frame, objects: Floats, hint: Floats | None = None) -> Features:
-        """`hint` is the rough motion since the last update, as `Features.now_from_before`."""
+    def track_features(self, frame: Frame, objects: Floats, hint: Floats | None = None) -> Features:
+        """`objects` are the boxes in the frame of the last call. Features on them are dropped, as
+        they may move. `hint` is the rough motion since then, as `Features.now_from_before`."""
         stamp_ns, plain = frame.stamp_ns, frame.grey(self._side_px)
         scale = WorkingScale(frame.size, plain)
         detail = _detail(plain)
         small = np.asarray(cv2.pyrDown(cv2.pyrDown(detail)), np.uint8)
-        mask = scale.ground_mask(objects)
+        mask: Floats = scale.ground_mask(objects)
         points, kept, motion = self._follow(
             detail, small, None if hint is None else scale.motion_in_small(hint)
         )
-        kept &= on_mask(mask, points, _BORDER_PX)
+        kept &= on_mask(mask, self._latest) & inside(points, detail.shape, _BORDER_PX)
         moved_px = np.abs(points - self._points)[kept].mean() if kept.any() else np.inf
         step = None if motion is None else motion @ np.linalg.inv(self._last_from_reference)
         points, self._points, self._ids = points[kept], self._points[kept], self._ids[kept]
@@ -57,11 +65,13 @@ class FeatureFlow:
         aged = stamp_ns - self._reference_ns > _KEEP_REFERENCE_NS
         if motion is None or depleted or aged or moved_px > _KEEP_REFERENCE_PX:
             if depleted or aged or stamp_ns - self._refilled_ns > NS // 2:
+                if step is not None:
+                    mask = cv2.warpPerspective(mask, step, mask.shape[::-1], borderValue=255)
                 points = self._refill(detail, mask, points)
                 self._refilled_ns = stamp_ns
             self._reference, self._reference_small, self._reference_ns = detail, small, stamp_ns
             self._points, motion = points, np.eye(3)
-        self._last_from_reference = motion
+        self._last_from_reference, self._latest = motion, points
         return scale.features(self._ids, points, step)
 
     def _follow(
@@ -105,7 +115,7 @@ class FeatureFlow:
         cell = max(4, round((half.size / self._wanted) ** 0.5))
         # Scaled to the mean squared gradient in grey levels, along the weaker direction.
         strength = np.asarray(cv2.cornerMinEigenVal(half, 5)) * (255.0 / 2) ** 2
-        strength[mask[::2, ::2] == 0] = 0
+        strength[mask[::2, ::2] < 255] = 0
         edge = _BORDER_PX
         strength[:edge] = strength[-edge:] = strength[:, :edge] = strength[:, -edge:] = 0
         for x, y in (points / 2).round().astype(int).tolist():

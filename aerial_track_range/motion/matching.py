@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from aerial_track_range.common.arrays import Floats, Image, Ints
-from aerial_track_range.common.images import grey
-from aerial_track_range.motion.features import Features, WorkingScale, fit_homography
+from aerial_track_range.common.arrays import Floats, Ints
+from aerial_track_range.frame import Frame
+from aerial_track_range.motion.features import Features, WorkingScale, fit_homography, on_mask
 
 _SIDE_PX = 1280
 _KEYPOINTS = 5000
@@ -24,6 +24,7 @@ class _Photo:
     points: Floats
     descriptors: Floats
     position_m: Floats | None
+    scale: WorkingScale
 
 
 class FeatureMatcher:
@@ -34,10 +35,14 @@ class FeatureMatcher:
         self._photos: deque[_Photo] = deque(maxlen=memory)
         self._next_id = 0
 
-    def update(self, image: Image, objects: Floats, position_m: Floats | None) -> Features:
-        plain = grey(image, _SIDE_PX)
-        scale = WorkingScale(image.shape[1::-1], plain)
-        keypoints = _spread(self._sift.detect(plain, scale.ground_mask(objects)))
+    def track_features(self, frame: Frame, objects: Floats, _: Floats | None = None) -> Features:
+        """`objects` are the boxes in the last photo. Features on them are not matched again."""
+        plain, pose = frame.grey(_SIDE_PX), frame.sensors.body_pose
+        scale, position_m = WorkingScale(frame.size, plain), pose.position_m if pose else None
+        if self._photos:
+            last = self._photos[-1]
+            last.descriptors[~on_mask(last.scale.ground_mask(objects), last.points)] = 0
+        keypoints = _spread(self._sift.detect(plain, None))
         keypoints, found = self._sift.compute(plain, keypoints) if keypoints else ((), np.zeros(0))
         # OpenCV doubles the image for SIFT in a way that shifts its points by a quarter pixel.
         points = np.array([each.pt for each in keypoints], np.float32).reshape(-1, 2) - 0.25
@@ -45,7 +50,7 @@ class FeatureMatcher:
         descriptors = np.sqrt(raw / raw.sum(axis=1, keepdims=True).clip(1))
         fresh = self._next_id
         self._next_id += len(points)
-        photo = _Photo(fresh + np.arange(len(points)), points, descriptors, position_m)
+        photo = _Photo(fresh + np.arange(len(points)), points, descriptors, position_m, scale)
         motion = None
         for partner in self._partners(position_m):
             ours, theirs = _match(photo, partner)

@@ -117,3 +117,8 @@ class Sensors:
     grade: Grade | None = None
     position_only: bool = False
     attitude_prior: AttitudePrior | None = None
+
+    @property
+    def body_pose(self) -> BodyPose | None:
+        """A photo has only one."""
+        return next((each for each in self.readings if isinstance(each, BodyPose)), None)

@@ -22,6 +22,7 @@ from aerial_track_range.nodes.make import make
 from aerial_track_range.nodes.sensor_input import SensorInput
 from aerial_track_range.nodes.stage import QUEUE, Stage
 from aerial_track_range.nodes.worker import Worker
+from aerial_track_range.readers.resources import open_ranger
 from aerial_track_range.srv import SetPad
 from aerial_track_range.writers.landing import draw_landing
 from aerial_track_range.writers.range_messages import triple
@@ -32,7 +33,8 @@ class LandingNode(Stage):
 
     def __init__(self) -> None:
         super().__init__("landing")
-        self._watch, self._scenes = ZoneWatch(self.settings), SceneSource(self)
+        self._watch = ZoneWatch(self.settings, open_ranger(self.settings))
+        self._scenes = SceneSource(self)
         self._zone = self.create_publisher(LandingZone, "landing_zone", QUEUE)
         self._overlay = ImageOutput(self, "landing_overlay")
         self._target = None if self.settings.landing_target == "none" else LandingTargetOutput(self)

@@ -12,7 +12,7 @@ from vision_msgs.msg import Detection2DArray
 from aerial_track_range import msg
 from aerial_track_range.common.clock import NS
 from aerial_track_range.common.flags import Flag
-from aerial_track_range.detection.cadence import Cadence
+from aerial_track_range.detection.schedule import Cadence
 from aerial_track_range.frame import Frame
 from aerial_track_range.landing.zone_watch import OLDEST_SCENE_NS, Scene
 from aerial_track_range.landing_watch import SceneMaker

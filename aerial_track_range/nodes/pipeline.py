@@ -1,85 +1,72 @@
 """image, camera_info, odom -> tracked_ranges and all else that the four nodes give"""
 
-from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 from typing import Any
 
 from std_srvs.srv import Trigger
 
-from aerial_track_range.common.flags import Flag
-from aerial_track_range.detection.cadence import Cadence
+from aerial_track_range.common.clock import STALE_WARNING
+from aerial_track_range.common.flags import NONE, Flag
+from aerial_track_range.detection.background import BackgroundDetector
 from aerial_track_range.detection.detections import Detections
+from aerial_track_range.frame import Frame
 from aerial_track_range.nodes.box_messages import foreign_detections
 from aerial_track_range.nodes.detector import LiveDetector
-from aerial_track_range.nodes.follower_outputs import FollowerOutputs, OverlayOutput
 from aerial_track_range.nodes.image_input import DetectedImages, ImageInput
 from aerial_track_range.nodes.range_outputs import RangeOutputs
 from aerial_track_range.nodes.sensor_input import SensorInput
 from aerial_track_range.nodes.stage import Stage
 from aerial_track_range.nodes.terrain import TerrainOutputs
+from aerial_track_range.nodes.tracking_outputs import OverlayOutput, TrackingOutputs
 from aerial_track_range.nodes.worker import Worker
-from aerial_track_range.pipeline import Pipeline
+from aerial_track_range.readers.resources import open_pipeline
 
 
 class PipelineNode(Stage):
     def __init__(self) -> None:
         super().__init__("pipeline")
-        self._detector = (
-            None if self.settings.external_detections else LiveDetector(self, skipping=True)
-        )
-        self._pipeline = pipeline = Pipeline(self.settings)
-        self._images = ImageInput(self, self.offer) if self._detector else DetectedImages(self)
+        external = self.settings.external_detections
+        self._detector = None if external else LiveDetector(self, skipping=True)
+        self._background = BackgroundDetector(self._detect)
+        settings = replace(self.settings, search_every_s=0) if external else self.settings
+        self._pipeline = pipeline = open_pipeline(settings, self._background)
+        self._images = DetectedImages(self) if external else ImageInput(self, self.offer)
         self._sensors, self._terrain = SensorInput(self), TerrainOutputs(self)
-        self._followed, self._overlay = (
-            FollowerOutputs(self, pipeline.follower),
-            OverlayOutput(self),
-        )
-        self._ranges = RangeOutputs(self, pipeline.ranger)
-        self._cadence = Cadence(self.settings.search_gap_s)
-        self._aside, self._carrying = ThreadPoolExecutor(1), False
-        self.serve(Trigger, "reset", self._reset)
+        self._tracks, self._overlay = TrackingOutputs(self, pipeline.tracking), OverlayOutput(self)
+        self._ranges, self._skipping = RangeOutputs(self, pipeline.ranger), False
+        self.serve(Trigger, "reset", lambda *_: pipeline.reset())
         self.worker = Worker(self._process)
 
-    def _reset(self, *_: Any) -> None:
-        self._pipeline.reset()
-        self._cadence = Cadence(self.settings.search_gap_s)
+    def _detect(self, frame: Frame) -> Detections:
+        if self._detector:
+            return self._detector.of(self._header, frame)
+        return foreign_detections(self._external, self.settings)
 
     def _process(self, image: Any, detections: Any = None) -> None:
         if (frame := self._images.frame(image)) is None:
             return
-        header, detector, pipeline = image.header, self._detector, self._pipeline
-        found: Detections | Future[Detections] | None = None
-        locking = self.settings.auto_lock or pipeline.follower.lock.status.state != "idle"
-        if detector is None:
-            found = foreign_detections(detections, self.settings)
-        elif self._cadence.due(frame.stamp_ns, anyway=locking):
-            # After a carried frame the terrain need not wait for the search, nor for odometry.
-            found = self._aside.submit(detector.of, header, frame)
-            found = found if self._carrying else found.result()
-        self._carrying = found is None
-        sensors = self._sensors.take(
-            header, frame.stamp_ns, frame.size, isinstance(found, Detections)
-        )
-        frame = replace(frame, sensors=sensors)
+        header, pipeline = image.header, self._pipeline
+        self._header, self._external = header, detections
         with self.busy:
-            pipeline.follower.tracker.settings = self.settings
-            late = Flag.LATE if detector is None and detections is None else Flag(0)
-            result = (
-                pipeline.carry(frame) if found is None else pipeline.process(frame, found, late)
-            )
+            pipeline.tracking.tracker.settings = self.settings
+            if detecting := pipeline.will_detect(frame):
+                self._background.start(frame)
+            # Where frames are skipped they come fast, and there is no time to wait for odometry.
+            wait, self._skipping = detecting and not self._skipping, not detecting
+            sensors = self._sensors.take(header, frame.stamp_ns, frame.size, wait)
+            late = NONE if self._detector or detections else Flag.LATE
+            result = pipeline.step(replace(frame, sensors=sensors), late)
         if result is None:
+            self.get_logger().warning(STALE_WARNING, once=True)
             return
-        in_world, tracks, lock = (
-            self._sensors.world_header(header),
-            result.objects.tracks,
-            result.lock,
-        )
+        in_world = self._sensors.world_header(header)
+        tracks, lock = result.objects.tracks, result.lock
         ranged = self._ranges.publish(
             in_world, result.objects, result.terrain, frame.size, lock.track_id, result.detector_ran
         )
-        if detector and not result.detector_ran:
-            detector.publish(header, tracks.detected)
-        self._followed.publish(header, tracks, lock)
+        if self._detector and not result.detector_ran:
+            self._detector.publish(header, tracks.detected)
+        self._tracks.publish(header, tracks, lock)
         self._terrain.publish(in_world, result.terrain, frame.size)
         self._sensors.report(result.terrain)
         self._overlay.publish(header, frame, result.now_from_before, tracks, lock, ranged)

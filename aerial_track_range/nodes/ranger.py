@@ -10,7 +10,7 @@ from std_msgs.msg import Header
 from vision_msgs.msg import Detection2DArray
 
 from aerial_track_range import msg
-from aerial_track_range.common.clock import NS
+from aerial_track_range.common.clock import Order, Timeline
 from aerial_track_range.common.flags import Flag
 from aerial_track_range.navigation.fields import stamp_ns
 from aerial_track_range.nodes.box_messages import tracks_of
@@ -19,7 +19,7 @@ from aerial_track_range.nodes.stage import QUEUE, Stage
 from aerial_track_range.nodes.stamp_join import StampJoin, Unanswered
 from aerial_track_range.nodes.subscription import Input
 from aerial_track_range.nodes.terrain_messages import terrain_of
-from aerial_track_range.ranging.ranger import Ranger
+from aerial_track_range.readers.resources import open_ranger
 from aerial_track_range.terrain.state import TerrainState
 from aerial_track_range.tracking.tracks import Tracks
 
@@ -32,8 +32,8 @@ class RangerNode(Stage):
 
     def __init__(self) -> None:
         super().__init__("ranger")
-        self._ranger, self._unanswered = Ranger(self.settings), Unanswered()
-        self._last_ns = -1
+        self._ranger, self._unanswered = open_ranger(self.settings), Unanswered()
+        self._timeline = Timeline()
         self._size, self._world_frame, self._locked = (1280, 720), "map", 0
         self._outputs, join = RangeOutputs(self, self._ranger), StampJoin(self._process, depth=60)
         kinds = {
@@ -69,9 +69,10 @@ class RangerNode(Stage):
         self._publish(tracks, state)
 
     def _publish(self, message: Any, state: TerrainState) -> None:
-        if 0 <= self._last_ns - stamp_ns(message) < NS:  # it has had a flagged result already
-            return
-        self._last_ns = stamp_ns(message)
+        if (order := self._timeline.advance(stamp_ns(message))) is Order.STALE:
+            return  # it has had a flagged result already
+        if order is Order.RESTARTED:
+            self._ranger.reset()
         tracks = tracks_of(message) if message.detections else Tracks.none()
         ranged = self._ranger.range_tracks(stamp_ns(message), tracks, state, self._size)
         header = Header(stamp=message.header.stamp, frame_id=self._world_frame)

@@ -4,24 +4,31 @@ The geoid and the ellipsoid differ by up to 100 m, and a model rarely says which
 ranges are flagged until the offset is given, or is shown by landmarks or a rangefinder.
 """
 
+from typing import Protocol
+
 import numpy as np
 
 from aerial_track_range.common.arrays import Floats
 from aerial_track_range.common.flags import Flag
 from aerial_track_range.geometry.geodesy import Anchor
 from aerial_track_range.ranging.cue import Cue
-from aerial_track_range.readers.elevation import REACH_M, ElevationModel
 from aerial_track_range.terrain.state import TerrainState, Viewpoint
 
+REACH_M = 1500.0
 _MODEL_SIGMA_M = 1.0
 _UNKNOWN_DATUM_M = 30.0
 _DEPTHS_M = np.geomspace(1, REACH_M, 400)
 
 
+class Elevation(Protocol):
+    def up_m(self, anchor: Anchor, positions_m: Floats) -> Floats:
+        """The model's height under each position within `REACH_M`; NaN where it has none."""
+
+
 class ElevationCue:
     """Marches each ray to where it first goes under the model."""
 
-    def __init__(self, model: ElevationModel, offset_m: float | None) -> None:
+    def __init__(self, model: Elevation, offset_m: float | None) -> None:
         self._model, self._given = model, offset_m is not None
         self._offset_m = offset_m or 0.0
         self._offset_sigma_m: float | None = None

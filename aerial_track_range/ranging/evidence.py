@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 
@@ -11,10 +10,9 @@ from aerial_track_range.common.flags import Flag
 from aerial_track_range.geometry.rotations import unit
 from aerial_track_range.ranging import ground_cues
 from aerial_track_range.ranging.cue import Cue, fuse
-from aerial_track_range.ranging.elevation_cue import ElevationCue
+from aerial_track_range.ranging.elevation_cue import Elevation, ElevationCue
 from aerial_track_range.ranging.known_size import BOX_JITTER, BoxObservations
 from aerial_track_range.ranging.size_cues import SizeCues
-from aerial_track_range.readers.elevation import ElevationModel
 from aerial_track_range.settings import Settings
 from aerial_track_range.terrain.state import TerrainState, Viewpoint
 from aerial_track_range.terrain.surface import NEIGHBOURS, Patches, Surface
@@ -30,13 +28,10 @@ _LIFT_SPREAD, _LOOSE_LIFT_SPREAD = 0.2, 0.8
 class CueSelector:
     """`lift_m` is always how far above the ground the ray is to end."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, elevation: Elevation | None) -> None:
         self.sizes = SizeCues(settings.catalogue())
         self._known_up_m = settings.ground_up_m
-        self._elevation = None
-        if settings.dem:
-            model = ElevationModel(Path(settings.dem))
-            self._elevation = ElevationCue(model, settings.dem_offset_m)
+        self._elevation = ElevationCue(elevation, settings.dem_offset_m) if elevation else None
 
     def for_objects(
         self,

@@ -1,6 +1,9 @@
-"""Ranges chosen pixels, keeping the keyframes' pictures that a direct match needs."""
+"""Ranges chosen pixels, keeping the keyframes' images that a plane sweep needs."""
 
+from collections.abc import Mapping
 from functools import partial
+
+import numpy as np
 
 from aerial_track_range.common.arrays import Floats
 from aerial_track_range.frame import Frame
@@ -12,21 +15,20 @@ from aerial_track_range.tracking.tracks import Tracks
 
 
 class PointRanger:
-    def __init__(self, ranger: Ranger) -> None:
-        self._ranger = ranger
+    """`pixels` are by frame number."""
+
+    def __init__(self, ranger: Ranger, pixels: Mapping[int, Floats]) -> None:
+        self._ranger, self._pixels = ranger, pixels
         self._pictures: dict[int, Picture] = {}
 
-    def remember(self, frame: Frame) -> None:
-        if frame.sensors.camera is not None:
+    def remember(self, frame: Frame, keyframes_ns: set[int]) -> None:
+        if frame.stamp_ns in keyframes_ns and frame.sensors.camera:
+            self._pictures = {s: each for s, each in self._pictures.items() if s in keyframes_ns}
             self._pictures[frame.stamp_ns] = Picture.of(frame.image, frame.sensors.camera)
 
-    def keep_only(self, stamps_ns: set[int]) -> None:
-        self._pictures = {s: picture for s, picture in self._pictures.items() if s in stamps_ns}
-
-    def range(self, frame: Frame, pixels: Floats, tracks: Tracks, state: TerrainState) -> Ranges:
-        if state.camera is None or not len(pixels):
-            return self._ranger.range_points(pixels, tracks, state, frame.size)
-        now = self._pictures.get(frame.stamp_ns) or Picture.of(frame.image, state.camera)
-        return self._ranger.range_points(
-            pixels, tracks, state, frame.size, partial(sweep, state, now, self._pictures)
-        )
+    def range(self, frame: Frame, tracks: Tracks, state: TerrainState) -> Ranges:
+        pixels, refine = self._pixels.get(frame.number, np.zeros((0, 2))), None
+        if state.camera and len(pixels):
+            now = self._pictures.get(frame.stamp_ns) or Picture.of(frame.image, state.camera)
+            refine = partial(sweep, state, now, self._pictures)
+        return self._ranger.range_points(pixels, tracks, state, frame.size, refine)

@@ -1,7 +1,5 @@
 """The ranging stage: tracks and terrain in, ranged tracks out."""
 
-from pathlib import Path
-
 import numpy as np
 
 from aerial_track_range.common.arrays import Bools, Floats, Names
@@ -10,7 +8,8 @@ from aerial_track_range.geometry.boxes import holds
 from aerial_track_range.geometry.camera import Camera
 from aerial_track_range.geometry.rotations import UP
 from aerial_track_range.ranging.confidence import Confidence, size_evidence
-from aerial_track_range.ranging.error_model import BUNDLED_ERROR_MODEL, read_error_models
+from aerial_track_range.ranging.elevation_cue import Elevation
+from aerial_track_range.ranging.error_model import ErrorModel
 from aerial_track_range.ranging.evidence import CueSelector, Refiner
 from aerial_track_range.ranging.known_size import BoxObservations
 from aerial_track_range.ranging.object_motion import ObjectMotion
@@ -31,24 +30,26 @@ _EXCUSED_FOR_OBJECTS = EXPLAINING | Flag.NO_TERRAIN
 class Ranger:
     """Across `photos` no speed is estimated, since a moving object cannot be followed."""
 
-    def __init__(self, settings: Settings, photos: bool = False) -> None:
-        self._settings, self._catalogue, self._photos = settings, settings.catalogue(), photos
-        self._errors = read_error_models(Path(settings.error_model or BUNDLED_ERROR_MODEL))
-        self._last_ns = 0
-        self._start()
+    def __init__(
+        self,
+        settings: Settings,
+        error_models: dict[str, ErrorModel],
+        elevation: Elevation | None = None,
+        photos: bool = False,
+    ) -> None:
+        self._settings, self._catalogue, self.photos = settings, settings.catalogue(), photos
+        self._errors, self._elevation = error_models, elevation
+        self.reset()
 
-    def _start(self) -> None:
-        self._cues, self._motion = CueSelector(self._settings), ObjectMotion()
-        memory_s = _PHOTO_MEMORY_S if self._photos else self._settings.track_memory_s
+    def reset(self) -> None:
+        self._cues, self._motion = CueSelector(self._settings, self._elevation), ObjectMotion()
+        memory_s = _PHOTO_MEMORY_S if self.photos else self._settings.track_memory_s
         self._confidence = Confidence(memory_s + self._settings.lock_memory_s)
 
     def range_tracks(
         self, stamp_ns: int, tracks: Tracks, state: TerrainState, size: tuple[int, int]
     ) -> RangedTracks:
         """`size` is the image's width and height."""
-        if stamp_ns < self._last_ns:
-            self._start()
-        self._last_ns = stamp_ns
         camera, view = state.camera or Camera.usual(*size), state.viewpoint
         observed = observe_boxes(tracks, camera, state)
         lift_m, airborne = self._lifts(tracks)
@@ -61,7 +62,7 @@ class Ranger:
         if view is not None:
             offset_m = offset_m @ view.world_from_camera.T - lift_m[:, None] * UP
             position_m = view.position_m + offset_m
-            if not self._photos:
+            if not self.photos:
                 moving = self._motion.update(stamp_ns, tracks, observed, cue, offset_m, state, view)
                 position_m, velocity, heading_deg = moving
 

@@ -14,8 +14,8 @@ from aerial_track_range.common.arrays import Floats
 from aerial_track_range.common.errors import InputError
 from aerial_track_range.common.optional import require
 from aerial_track_range.geometry.geodesy import Anchor
+from aerial_track_range.ranging.elevation_cue import REACH_M
 
-REACH_M = 1500.0
 _CELL_M = 3.0
 _RECENTRE_M = 300.0
 # By the names that GDAL, PROJ and Esri give them, without case, spaces and punctuation.

@@ -41,7 +41,7 @@ class GroundMemory:
         else:
             self._pixels = warp(now_from_before, self._pixels)
 
-    def apply_range_feedback(
+    def update(
         self, ids: Ints, positions_m: Floats, state: TerrainState, alive: Ints
     ) -> tuple[Ints, Floats]:
         """Takes the latest frame's reliably ranged objects. Gives the others that are `alive`, and

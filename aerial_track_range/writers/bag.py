@@ -9,7 +9,7 @@ from rosbags.rosbag2 import StoragePlugin, Writer
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
 from aerial_track_range.common.clock import NS
-from aerial_track_range.result import Result
+from aerial_track_range.ranging.result import Result
 from aerial_track_range.writers.range_messages import cloud_message, ranges_message
 
 # An installed package has no msg/ folder, so scripts/references.py gathers what is needed here.

@@ -6,7 +6,7 @@ import numpy as np
 
 from aerial_track_range.detection.detections import Detections
 from aerial_track_range.frame import Frame
-from aerial_track_range.result import Result
+from aerial_track_range.ranging.result import Result
 from aerial_track_range.writers.cells import CsvFile, numbers, text
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from aerial_track_range.common.arrays import Floats
 from aerial_track_range.motion.features import warp
 from aerial_track_range.ranging.ranges import RangedTracks
-from aerial_track_range.result import Result
+from aerial_track_range.ranging.result import Result
 from aerial_track_range.terrain.heights import GroundHeights
 from aerial_track_range.terrain.state import TerrainState
 from aerial_track_range.writers.canvas import AMBER, GREEN, GREY, RED, Canvas

@@ -9,8 +9,8 @@ from aerial_track_range.common.arrays import wrapped
 from aerial_track_range.common.clock import NS
 from aerial_track_range.common.flags import Flag, flag_names
 from aerial_track_range.ranging.ranges import Ranges
+from aerial_track_range.ranging.result import Result
 from aerial_track_range.readers.queries import GivenPoints
-from aerial_track_range.result import Result
 from aerial_track_range.tracking.tracks import Tracks
 from aerial_track_range.writers.cells import CsvFile, numbers, rows_of, text
 

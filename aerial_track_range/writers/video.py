@@ -9,8 +9,8 @@ import cv2
 import numpy as np
 
 from aerial_track_range.common.arrays import Image
+from aerial_track_range.ranging.result import Result
 from aerial_track_range.readers.formats.mp4 import boxes
-from aerial_track_range.result import Result
 from aerial_track_range.writers.canvas import Canvas
 from aerial_track_range.writers.ground_marks import GroundMarks
 from aerial_track_range.writers.overlay import Annotations, Overlay

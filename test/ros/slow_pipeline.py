@@ -6,6 +6,6 @@ from aerial_track_range.detection.detector import Detector
 from aerial_track_range.nodes.pipeline import PipelineNode
 from aerial_track_range.nodes.stage import spin
 
-detect = Detector.detect
-Detector.detect = lambda *arguments: time.sleep(0.2) or detect(*arguments)
+detect = Detector.of
+Detector.of = lambda *arguments: time.sleep(0.2) or detect(*arguments)
 spin(PipelineNode)

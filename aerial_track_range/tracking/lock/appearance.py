@@ -7,11 +7,9 @@ import numpy as np
 
 from aerial_track_range.common.arrays import Floats, Image
 from aerial_track_range.common.images import cut_out
-from aerial_track_range.detection.model_files import model_file
 from aerial_track_range.detection.onnx_model import OnnxModel
 from aerial_track_range.geometry import boxes as box_math
 from aerial_track_range.geometry.rotations import unit
-from aerial_track_range.settings import Settings
 
 _SIDE, _SURROUND = 24, 1.5
 _X, _Y = (axis.ravel() for axis in np.meshgrid(*[np.linspace(-_SURROUND, _SURROUND, _SIDE)] * 2))
@@ -68,8 +66,8 @@ class Histograms:
 class Embedding:
     """An ONNX network, such as OSNet, from one RGB crop with ImageNet's scaling to one vector."""
 
-    def __init__(self, settings: Settings) -> None:
-        self._model = model = OnnxModel(model_file(settings.lock_model), 1, settings.accelerate)
+    def __init__(self, model: OnnxModel) -> None:
+        self._model = model
         self._name, given = next(iter(model.inputs.items()))
         lengths = zip(given.shape[:1:-1], _USUAL_INPUT, strict=False)
         width, height = [n if isinstance(n, int) else usual for n, usual in lengths] or _USUAL_INPUT

@@ -10,8 +10,8 @@ from aerial_track_range.common.flags import Flag
 from aerial_track_range.detection.detections import USUAL_SCORE
 from aerial_track_range.geometry import boxes as box_math
 from aerial_track_range.motion.features import warp
-from aerial_track_range.ranging.ranger import Ranger
-from aerial_track_range.result import Result
+from aerial_track_range.ranging.ranges import Ranges
+from aerial_track_range.ranging.result import Result
 from aerial_track_range.terrain.state import TerrainState
 from aerial_track_range.tracking.tracks import Tracks
 from aerial_track_range.writers.report.summaries import (
@@ -21,6 +21,8 @@ from aerial_track_range.writers.report.summaries import (
     cropped,
     marks,
 )
+
+RangePoints = Callable[[Floats, Tracks, TerrainState, tuple[int, int]], Ranges]
 
 _EVERY_S = 0.19
 _BETTER = 1.1
@@ -77,8 +79,8 @@ class _Glimpse:
 class UnconfirmedDetections:
     """People who were detected too briefly or weakly to become tracks. They are never reliable."""
 
-    def __init__(self, store: SummaryStore, ranger: Ranger) -> None:
-        self._store, self._ranger = store, ranger
+    def __init__(self, store: SummaryStore, range_points: RangePoints) -> None:
+        self._store, self._range_points = store, range_points
         self._open: list[_Glimpse] = []
         self._pixels, self._reach_px = np.zeros((0, 2)), np.zeros(0)
 
@@ -132,7 +134,7 @@ class UnconfirmedDetections:
 
         def locate() -> Floats:
             pixel = box_math.centres(box)[None]
-            ranges = self._ranger.range_points(pixel, Tracks.none(), terrain, size)
+            ranges = self._range_points(pixel, Tracks.none(), terrain, size)
             doubted = replace(ranges, flags=ranges.flags | int(Flag.COASTING))
             return marks(time_s, doubted, np.full(1, np.nan))[0]
 

@@ -11,12 +11,11 @@ import numpy as np
 
 from aerial_track_range import __version__
 from aerial_track_range.detection.own_network import seen_scale
-from aerial_track_range.ranging.ranger import Ranger
-from aerial_track_range.result import Result
+from aerial_track_range.ranging.result import Result
 from aerial_track_range.settings import Settings
 from aerial_track_range.writers.report import chart, geo_files
 from aerial_track_range.writers.report.mosaic import Mosaic
-from aerial_track_range.writers.report.observer import Observer, UnconfirmedDetections
+from aerial_track_range.writers.report.observer import Observer, RangePoints, UnconfirmedDetections
 from aerial_track_range.writers.report.summaries import SummaryStore
 
 FILES = ("report.html", "tracks.geojson", "tracks.kml", "tracks.gpx")
@@ -48,7 +47,7 @@ class Report:
         self,
         folder: Path,
         settings: Settings,
-        ranger: Ranger,
+        range_points: RangePoints,
         about: Callable[[], dict[str, Any]],
         photos: bool,
     ) -> None:
@@ -56,7 +55,7 @@ class Report:
         self._store, self._mosaic = SummaryStore(), Mosaic()
         memory_s = max(settings.track_memory_s, settings.lock_memory_s) + 1
         self._observer = Observer(self._store, _PHOTO_MEMORY_S if photos else memory_s)
-        self._glimpses = UnconfirmedDetections(self._store, ranger)
+        self._glimpses = UnconfirmedDetections(self._store, range_points)
         self._flight: list[list[float]] = []
         self._every_s, self._flown_s = _FLIGHT_EVERY_S, -np.inf
         self._last: Result | None = None

@@ -16,21 +16,21 @@ from aerial_track_range.nodes.image_output import ImageOutput
 from aerial_track_range.nodes.make import make
 from aerial_track_range.nodes.stage import QUEUE, Stage, publish_if_read
 from aerial_track_range.srv import SetLock
-from aerial_track_range.tracking.follower import Follower
 from aerial_track_range.tracking.lock.status import Designation, LockStatus
+from aerial_track_range.tracking.stage import TrackingStage
 from aerial_track_range.tracking.tracks import Tracks
 from aerial_track_range.writers.canvas import Canvas
 from aerial_track_range.writers.overlay import Annotations, Overlay
 from aerial_track_range.writers.range_messages import box_messages
 
 
-class FollowerOutputs:
-    def __init__(self, node: Stage, follower: Follower) -> None:
-        self._follower = follower
+class TrackingOutputs:
+    def __init__(self, node: Stage, tracking: TrackingStage) -> None:
+        self._tracking = tracking
         self._tracks = node.create_publisher(Detection2DArray, "tracks", QUEUE)
         self._lock = node.create_publisher(LockState, "lock", QUEUE)
         node.serve(SetLock, "set_lock", self._set_lock)
-        node.serve(Trigger, "clear_lock", lambda *_: follower.lock.release())
+        node.serve(Trigger, "clear_lock", lambda *_: tracking.lock.release())
 
     def publish(self, header: Any, tracks: Tracks, lock: LockStatus) -> None:
         publish_if_read(self._lock, _lock_message, header, lock)
@@ -41,8 +41,8 @@ class FollowerOutputs:
         if (len(box), len(pixel), bool(request.id)) not in ((4, 0, 0), (0, 2, 0), (0, 0, 1)):
             raise InputError("Give one of: a box of four numbers, a pixel of two, or an id.")
         choice = Designation(box if len(box) else None, pixel if len(pixel) else None, request.id)
-        self._follower.lock.designate(choice)
-        response.id = self._follower.lock.status.track_id
+        self._tracking.lock.designate(choice)
+        response.id = self._tracking.lock.status.track_id
 
 
 def _lock_message(header: Any, lock: LockStatus) -> LockState:
