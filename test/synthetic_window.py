@@ -1,11 +1,12 @@
 """A window of keyframes with known truth, whose errors are drawn here and not by the simulator."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from aerial_track_range.common.clock import NS
-from aerial_track_range.estimation.reprojection import View
+from aerial_track_range.estimation.observations import View
+from aerial_track_range.estimation.window import Window
 from aerial_track_range.geometry import rotations
 from aerial_track_range.geometry.camera import Camera
 from aerial_track_range.geometry.lens import Lens
@@ -35,8 +36,24 @@ class Synthetic:
     points_m: np.ndarray
     calibration: np.ndarray
 
+    @property
+    def window(self):
+        """Starting from navigation's poses."""
+        nav = self.nav_poses
+        return Window(self.views, Poses(nav.stamp_ns, nav.position_m, nav.world_from_camera), nav)
 
-def synthetic(seed, keyframes=8, features=150, noise_px=0.3, exact_hosts=False, errors=1.0):
+    def with_rangefinder(self, gain=1.0):
+        """Its beam runs along the camera's axis. The ground must be `level`."""
+        nav, poses = self.nav_poses, self.poses
+        range_m = gain * poses.position_m[:, 2:] / -poses.world_from_camera[:, 2:, 2]
+        ends_m = nav.position_m + nav.world_from_camera[..., 2] * range_m
+        views = [replace(v, rangefinder_m=end) for v, end in zip(self.views, ends_m, strict=True)]
+        return replace(self, views=views)
+
+
+def synthetic(
+    seed, keyframes=8, features=150, noise_px=0.3, exact_hosts=False, errors=1.0, level=False
+):
     """`errors` scales those of navigation and calibration. A feature's host is its last view."""
     rng, time_s = np.random.default_rng(seed), np.arange(keyframes) * _STEP_S
     stamps_ns, (position_m, attitude) = (time_s * NS).astype(np.int64), flown(time_s)
@@ -45,7 +62,7 @@ def synthetic(seed, keyframes=8, features=150, noise_px=0.3, exact_hosts=False, 
     )
     sigmas = [GRADE.focal, 0.1, GRADE.clock_s, *[0.7 * tilt] * 3, tilt, tilt, yaw]
     calibration = errors * rng.normal(0, sigmas)
-    points_m = rng.uniform((20, -15, -4), (70, 25, 4), (features, 3))
+    points_m = rng.uniform((20, -15, -4), (70, 25, 4), (features, 3)) * (1, 1, not level)
 
     rays = np.einsum("kfi,kij->kfj", points_m - position_m[:, None], attitude)
     rays = Lens(*calibration[:2]).uncorrected(rays / rays[..., 2:])

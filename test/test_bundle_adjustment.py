@@ -1,114 +1,185 @@
 """The solver against finite differences, a dense solve, and known truth."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from synthetic_window import CAMERA, GRADE, numeric_jacobian, synthetic
 
-from aerial_track_range.estimation import reprojection
-from aerial_track_range.estimation.bundle_adjustment import (
-    Observations,
-    _triangulate,
-    bundle_adjust,
+from aerial_track_range.estimation.calibration import Calibration
+from aerial_track_range.estimation.factors.calibration_prior import CalibrationPriorFactor
+from aerial_track_range.estimation.factors.navigation_attitude import (
+    NavigationAttitudeFactor,
+    attitude_covariance,
 )
-from aerial_track_range.estimation.calibration import Calibration, lens_of
-from aerial_track_range.estimation.prior import NavigationPrior
+from aerial_track_range.estimation.factors.navigation_position import NavigationPositionFactor
+from aerial_track_range.estimation.factors.rangefinder import RangefinderFactor
+from aerial_track_range.estimation.factors.reprojection import ReprojectionFactor
+from aerial_track_range.estimation.gaussian import Gaussian
+from aerial_track_range.estimation.normal_equations import NormalEquations
+from aerial_track_range.estimation.observations import Observations
+from aerial_track_range.estimation.state import FOCAL, State
+from aerial_track_range.estimation.window_adjustment import adjust_window
 from aerial_track_range.geometry import rotations
-from aerial_track_range.terrain.state import Poses
+
+PRIOR = Calibration().prior(GRADE, CAMERA)
+FACTORS = ("reprojection", "position", "attitude", "prior", "rangefinder")
 
 
-def prior_of(flight):
-    return NavigationPrior(flight.nav_poses, 0.0, GRADE, Calibration().prior(GRADE, CAMERA))
+def solved(flight, prior=PRIOR, **held):
+    covariance = attitude_covariance(flight.nav_poses, GRADE)
+    return adjust_window(flight.window, PRIOR.mean, prior, GRADE, covariance, held)
 
 
-def solved(flight, steps=15):
-    nav = flight.nav_poses
-    start = Poses(nav.stamp_ns, nav.position_m, nav.world_from_camera)
-    return bundle_adjust(flight.views, start, np.zeros(9), prior_of(flight), steps)
-
-
-def test_the_reprojections_jacobians_match_finite_differences():
-    rng, viewer = np.random.default_rng(0), rotations.world_from_camera(50, 20)
-    rays = np.column_stack([rng.uniform(-0.5, 0.5, (9, 2)), np.ones(9)]) @ viewer.T
-    rho, (host_m, viewer_m) = rng.uniform(0.02, 0.05, 9), rng.normal(0, 3, (2, 3))
-
-    def predicted(change):
-        pose = reprojection.moved(viewer_m, viewer, change[:6])
-        return reprojection.predict(rays + change[7:], rho + change[6], host_m, *pose).xy
-
-    found = reprojection.predict(rays, rho, host_m, viewer_m, viewer)
-    analytic = np.dstack([found.jacobian_pose, found.by_inverse_depth, found.by_world])
-    assert analytic == pytest.approx(numeric_jacobian(predicted, 10), abs=1e-6)
-
-
-def test_navigations_hessian_is_the_derivative_of_its_gradient_where_it_fits():
-    flight = synthetic(0, errors=0)
-    prior, poses = prior_of(flight), flight.poses
-
-    def equations(change):
-        twists = change[:-9].reshape(-1, 6)
-        moved = reprojection.moved(poses.position_m, poses.world_from_camera, twists)
-        return prior.equations(np.zeros(3), *moved, change[-9:])
-
-    hessian = equations(np.zeros(57))[0]
-    numeric = numeric_jacobian(lambda change: equations(change)[1], 57, 1e-4)
-    assert numeric == pytest.approx(hessian, abs=1e-4 * abs(hessian).max())
-
-
-def test_a_step_by_the_schur_complement_equals_the_dense_one():
-    flight = synthetic(1, keyframes=4, features=60, errors=0.2)
-    nav, seen, origin_m = (
-        flight.nav_poses,
-        Observations(flight.views),
-        flight.nav_poses.position_m[-1],
+@pytest.fixture(scope="module")
+def problem():
+    """Every factor, and a state near the optimum whose lens is far from the given one."""
+    flight = synthetic(1, keyframes=4, features=400, errors=0.02, level=True)
+    nav, observations, solution = flight.nav_poses, Observations(flight.views), solved(flight)
+    factors = (
+        ReprojectionFactor(observations),
+        NavigationPositionFactor(nav, GRADE, -1, 0.15),
+        NavigationAttitudeFactor(nav, attitude_covariance(nav, GRADE), -1),
+        CalibrationPriorFactor(PRIOR),
+        RangefinderFactor.associate(flight.with_rangefinder().window, observations, solution, 0.01),
     )
-    hosts, start = seen.host[seen.feature], (nav.position_m - origin_m, nav.world_from_camera)
-
-    def geometry(change):
-        position_m, attitude = reprojection.moved(*start, change[:24].reshape(-1, 6))
-        lens = lens_of(change[24:33])
-        rays = rotations.rotate(attitude[seen.host], lens.corrected(seen.host_rays))[seen.feature]
-        poses = position_m[hosts], position_m[seen.view], attitude[seen.view]
-        return rays, lens.corrected(seen.rays)[:, :2], poses
-
-    rays, measured, poses = geometry(np.zeros(33))
-    rho = _triangulate(seen, rays, measured, *poses)
-
-    def residual(change):
-        rays, measured, poses = geometry(change)
-        predicted = reprojection.predict(rays, (rho + change[33:])[seen.feature], *poses)
-        return (predicted.xy / measured - 1) * seen.rays[:, :2] / seen.pixel  # in raw pixels
-
-    size = 33 + len(rho)
-    at_start = residual(np.zeros(size))
-    root = np.sqrt(reprojection.cauchy_weights((at_start**2).sum(axis=1)))[:, None] / 2
-    jacobian = (numeric_jacobian(residual, size) * root[..., None]).reshape(-1, size)
-    hessian, gradient = jacobian.T @ jacobian, jacobian.T @ (at_start * root).ravel()
-    matrix, pull, _ = prior_of(flight).equations(origin_m, *start, np.zeros(9))
-    hessian[:33, :33] += matrix
-    gradient[:33] += pull
-    dense, solution = -np.linalg.solve(hessian, gradient), solved(flight, steps=1)
-    assert solution.calibration == pytest.approx(dense[24:33], abs=1e-4)
-    assert solution.depths.inverse_depth == pytest.approx(rho + dense[33:], rel=1e-3)
+    calibration = solution.calibration + np.r_[0.03, -0.05, np.zeros(7)]
+    state = State(solution.poses, calibration, solution.depths.inverse_depth, nav.position_m[-1])
+    return dict(zip(FACTORS, factors, strict=True)), state
 
 
-def normalised_errors(flight):
-    """The calibration's NEES for each degree of freedom, and the scale's."""
-    solution = solved(flight)
-    error, depths = solution.calibration - flight.calibration, solution.depths
-    depths = depths[depths.sigma < 0.1]
+def dense(factor, state):
+    """J'J and J'r over all blocks and then the depths, with J by finite differences."""
+
+    def residual(step):
+        return factor.linearise(state.moved(*np.split(step, [state.size]))).residual
+
+    linearised = factor.linearise(state)
+    weights = np.repeat(linearised.weights, 2) if hasattr(linearised, "weights") else 1
+    jacobian = numeric_jacobian(residual, state.size + len(state.inverse_depths), 1e-5)
+    return jacobian.T * weights @ jacobian, jacobian.T * weights @ linearised.residual
+
+
+@pytest.fixture(scope="module")
+def numeric(problem):
+    factors, state = problem
+    return {name: dense(factor, state) for name, factor in factors.items()}
+
+
+@pytest.mark.parametrize("name", FACTORS)
+def test_a_factors_jacobians_match_finite_differences(problem, numeric, name):
+    """Seen through the Schur complement, with a little of the depths' own information added."""
+    (factors, state), (hessian, gradient) = problem, numeric[name]
+    equations, size, own = NormalEquations(state), state.size, 1e4
+    factors[name].linearise(state).add_to(equations)
+    equations.depth_hessian += own
+    system = equations.eliminate_depths()
+    inverse = np.linalg.inv(hessian[size:, size:] + own * np.eye(len(state.inverse_depths)))
+    gain = -inverse @ hessian[size:, :size]
+    scale = np.sqrt(np.diag(hessian)[:size]).clip(1e-3)
+    # Those of the attitude are to first order in its residual.
+    near = {"abs": 2e-3 if name == "attitude" else 2e-5, "rel": 2e-4}
+    reduced = hessian[:size, :size] + hessian[:size, size:] @ gain
+    assert system.hessian / scale / scale[:, None] == pytest.approx(
+        reduced / scale / scale[:, None], **near
+    )
+    assert system.gradient / scale == pytest.approx(
+        (gradient[:size] + gradient[size:] @ gain) / scale, **near
+    )
+    assert system.depth_gain == pytest.approx(gain, **near)
+    assert system.depth_offset == pytest.approx(-inverse @ gradient[size:], rel=1e-3, abs=1e-8)
+
+
+def test_a_step_by_the_schur_complement_equals_the_dense_one(problem, numeric):
+    factors, state = problem
+    equations = NormalEquations(state)
+    for factor in factors.values():
+        factor.linearise(state).add_to(equations)
+    system = equations.eliminate_depths()
+    step = -np.linalg.solve(system.hessian, system.gradient)
+    hessian, gradient = map(sum, zip(*numeric.values(), strict=True))
+    wanted, wanted_depths = np.split(-np.linalg.solve(hessian, gradient), [state.size])
+    assert step == pytest.approx(wanted, rel=1e-2, abs=2e-5)
+    assert system.depth_offset + system.depth_gain @ step == pytest.approx(wanted_depths, abs=1e-6)
+
+
+def scale_error(flight, solution):
+    depths = solution.depths[solution.depths.good]
     offsets_m = flight.points_m[depths.ids] - flight.poses.position_m[depths.host]
     true_m = (offsets_m * flight.poses.world_from_camera[depths.host, :, 2]).sum(axis=1)
-    scale = np.log(true_m * depths.inverse_depth).mean()
-    nees = error @ np.linalg.solve(solution.covariance, error) / len(error)
-    return nees, (scale / solution.scale_sigma) ** 2
+    return np.log(true_m * depths.inverse_depth).mean()
 
 
 @pytest.mark.parametrize(
-    "images, least",
-    [({"noise_px": 2.0, "exact_hosts": True}, 0.75), ({"noise_px": 0.3}, 0.5)],
-    ids=["as modelled", "as good as real features"],
+    "images, held, least",
+    [
+        ({"noise_px": 2.0, "exact_hosts": True}, {}, 0.75),
+        ({"noise_px": 2.0, "exact_hosts": True}, {"focal": GRADE.focal}, 0.75),
+        ({"noise_px": 0.3}, {}, 0.5),
+    ],
+    ids=["as modelled", "with the focal length held", "as good as real features"],
 )
-def test_the_covariance_is_consistent(images, least):
+def test_the_covariance_is_consistent(images, held, least):
     """The mean normalised estimation error squared is 1 (Bar-Shalom, Li and Kirubarajan, 5.4)."""
-    nees = np.mean([normalised_errors(synthetic(seed, **images)) for seed in range(150)], axis=0)
-    assert ((least < nees) & (nees < 1.25)).all(), nees
+    nees = []
+    for flight in (synthetic(seed, **images) for seed in range(150)):
+        solution = solved(flight, **held)
+        error = solution.calibration - flight.calibration
+        of_calibration = error @ np.linalg.solve(solution.covariance, error) / len(error)
+        nees.append([of_calibration, (scale_error(flight, solution) / solution.scale_sigma) ** 2])
+    assert ((least < np.mean(nees, 0)) & (np.mean(nees, 0) < 1.25)).all(), np.mean(nees, 0)
+
+
+def test_a_held_block_keeps_its_value_and_its_evidence_is_still_told():
+    flight = synthetic(3)
+    held, free = solved(flight, focal=0.16), solved(flight)
+    assert held.calibration[FOCAL] == 0 != free.calibration[FOCAL]
+    assert held.covariance[FOCAL, FOCAL] == pytest.approx(0.16**2)
+    assert held.scale_sigma > 2 * free.scale_sigma
+    assert PRIOR.plus(held.evidence).mean == pytest.approx(free.calibration, abs=5e-4)
+
+
+def test_keyframes_from_before_a_reset_give_the_same_lengths_in_any_frame():
+    flight, turn = synthetic(4), rotations.exp(0.3 * rotations.UP)
+    nav = replace(flight.nav_poses, epoch=np.arange(8) // 5)[np.arange(8)]
+    flight = replace(flight, nav_poses=nav)
+    window, covariance = flight.window, attitude_covariance(nav, GRADE)
+    plain, stepped = solved(flight), nav[np.arange(8)]
+    stepped.position_m[:5] = nav.position_m[:5] @ turn.T + (7, -3, 2)
+    stepped.world_from_camera[:5] = turn @ nav.world_from_camera[:5]
+    stepped.velocity_mps[:5], stepped.turn_rate[:5] = (
+        v[:5] @ turn.T for v in (nav.velocity_mps, nav.turn_rate)
+    )
+    found = adjust_window(
+        replace(window, nav_poses=stepped), PRIOR.mean, PRIOR, GRADE, covariance, {}
+    )
+    assert scale_error(flight, found) == pytest.approx(scale_error(flight, plain), abs=0.003)
+    assert found.chi2.position < 2
+
+
+@pytest.mark.parametrize("gain, used", [(1.0, True), (3.28, False), (0.85, False)])
+def test_a_rangefinder_gives_the_scale_unless_it_contradicts_navigation(gain, used):
+    flight = synthetic(5, features=500, level=True)
+    flight.nav_poses.position_m[:, :2] *= 1.03
+    alone, aided = solved(flight), solved(flight.with_rangefinder(gain))
+    if used:
+        assert abs(scale_error(flight, aided)) < abs(scale_error(flight, alone)) / 2
+        assert aided.scale_sigma < 0.75 * alone.scale_sigma
+    else:
+        assert aided.scale_sigma == alone.scale_sigma
+
+
+def test_one_return_from_a_tree_does_not_move_the_scale():
+    flight = synthetic(5, features=500, level=True)
+    gains = np.where(np.arange(8) == 4, 0.8, 1)[:, None]
+    clean, hit = (solved(flight.with_rangefinder(each)) for each in (1, gains))
+    assert scale_error(flight, hit) == pytest.approx(scale_error(flight, clean), abs=0.002)
+
+
+def test_marginalising_leaves_the_others_as_they_were():
+    root = np.random.default_rng(0).normal(size=(4, 4))
+    joint = Gaussian(root @ root.T, root[0])
+    rest = joint.marginalise(0)
+    assert rest.information[0] == pytest.approx(0)
+    assert np.linalg.inv(rest.information[1:, 1:]) == pytest.approx(joint.covariance[1:, 1:])
+    assert joint.covariance[1:, 1:] @ rest.vector[1:] == pytest.approx(joint.mean[1:])

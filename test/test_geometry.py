@@ -5,12 +5,14 @@ import numpy as np
 import pytest
 
 from aerial_track_range.common.clock import NS
-from aerial_track_range.estimation import reprojection
+from aerial_track_range.estimation.factors import reprojection
+from aerial_track_range.estimation.state import twisted
 from aerial_track_range.geometry import rotations
 from aerial_track_range.geometry.camera import Camera
 from aerial_track_range.geometry.geodesy import Anchor
 from aerial_track_range.geometry.lens import Lens
-from aerial_track_range.navigation.series import Dynamics, Series
+from aerial_track_range.navigation.config import Dynamics
+from aerial_track_range.navigation.series import Series
 from aerial_track_range.terrain.state import Landmarks, Viewpoint
 from aerial_track_range.terrain.surface import Surface
 
@@ -99,17 +101,15 @@ def test_reprojection_derivatives_match_finite_differences(seed):
         np.column_stack([rng.uniform(-0.5, 0.5, (9, 2)), np.ones(9)]),
         rng.uniform(0.005, 0.03, 9),
     )
-    at = reprojection.predict(rays, rho, host_m, viewer_m, viewer)
+    at = reprojection.project(rays, rho, host_m, viewer_m, viewer)
     twist = rng.normal(0, 1e-6, 6)
-    viewer_moved = reprojection.predict(
-        rays, rho, host_m, *reprojection.moved(viewer_m, viewer, twist)
-    )
-    moved_m, turn = reprojection.moved(host_m, np.eye(3), twist)
-    host_moved = reprojection.predict(rays @ turn.T, rho, moved_m, viewer_m, viewer)
-    deeper = reprojection.predict(rays, rho + 1e-7, host_m, viewer_m, viewer)
-    assert viewer_moved.xy - at.xy == pytest.approx(at.by_twist @ twist, abs=1e-10)
-    assert host_moved.xy - at.xy == pytest.approx(-at.by_twist @ twist, abs=1e-10)
-    assert deeper.xy - at.xy == pytest.approx(at.by_inverse_depth * 1e-7, abs=1e-10)
+    viewer_moved = reprojection.project(rays, rho, host_m, *twisted(viewer_m, viewer, twist))
+    moved_m, turn = twisted(host_m, np.eye(3), twist)
+    host_moved = reprojection.project(rays @ turn.T, rho, moved_m, viewer_m, viewer)
+    deeper = reprojection.project(rays, rho + 1e-7, host_m, viewer_m, viewer)
+    assert viewer_moved.xy - at.xy == pytest.approx(at.jacobian_pose @ twist, abs=1e-10)
+    assert host_moved.xy - at.xy == pytest.approx(-at.jacobian_pose @ twist, abs=1e-10)
+    assert deeper.xy - at.xy == pytest.approx(at.jacobian_depth * 1e-7, abs=1e-10)
 
 
 @pytest.mark.parametrize("seed", SEEDS)

@@ -1,59 +1,71 @@
-"""Remembers why the terrain is not to be trusted, until a window has earned trust again."""
+"""The integrity monitor: says when a solution is not to be trusted, and widens its error.
+
+`NAVIGATION_MISMATCH` is raised by a window that fails the chi-squared test, and `LENS_CHANGED` by a
+zoom. Both stand until a long enough window passes, and the second until it also shows the lens.
+"""
 
 import numpy as np
 
 from aerial_track_range.common.clock import NS
 from aerial_track_range.common.flags import NONE, Flag
-from aerial_track_range.estimation.bundle_adjustment import Solution
-from aerial_track_range.estimation.calibration import FOCAL
-
-_PATIENCE_NS = 0.7 * NS
-# A short window fits almost anything.
-_KEYFRAMES_TO_TRUST, _KEYFRAMES_TO_TRUST_LENS = 5, 9
-_KEYFRAMES_TO_EXPLAIN = 14
-_CALM_MISFIT = 1.8
-_REGAINED_FOCAL, _LOST_FOCAL = 0.025, 0.15
+from aerial_track_range.common.statistics import GATE_SIGMAS, quadrature
+from aerial_track_range.estimation.config import Integrity, Noise
+from aerial_track_range.estimation.solution import Solution
+from aerial_track_range.estimation.state import FOCAL, RADIAL
 
 
 class IntegrityMonitor:
     def __init__(self) -> None:
-        self.flags = NONE
-        self.lens_replaced = False
-        self.unexplained = 0.0
-        """How far a rebuilt window disagreed with the old map beyond chance, in log depth."""
+        self.flags, self.lens_replaced = NONE, False
         self._mismatch_ns: int | None = None
 
     def mismatch(self, stamp_ns: int, flagged: bool) -> bool:
         """Notes a window that does not fit; true once that has gone on too long to wait out."""
         self.flags |= Flag.NAVIGATION_MISMATCH if flagged else NONE
-        self._mismatch_ns = self._mismatch_ns or stamp_ns
-        hopeless = stamp_ns - self._mismatch_ns > _PATIENCE_NS
-        if hopeless:
-            self._mismatch_ns = None
-        return hopeless
+        since_ns = self._mismatch_ns or stamp_ns
+        lasting = stamp_ns - since_ns > Integrity.patience_s * NS
+        self._mismatch_ns = None if lasting else since_ns
+        return lasting
 
     def lens_changed(self) -> None:
-        self.flags, self.lens_replaced, self._mismatch_ns = (
-            self.flags | Flag.LENS_CHANGED,
-            True,
-            None,
-        )
+        self.flags |= Flag.LENS_CHANGED
+        self.lens_replaced, self._mismatch_ns = True, None
 
-    def agreed(self, solution: Solution) -> None:
+    def passed(self, solution: Solution) -> None:
         self._mismatch_ns = None
-        if len(solution.poses) >= _KEYFRAMES_TO_TRUST:
+        if len(solution.poses) >= Integrity.keyframes_to_trust:
             self.flags &= Flag.LENS_CHANGED
-        if len(solution.poses) >= _KEYFRAMES_TO_EXPLAIN:
-            self.unexplained = 0.0
-        calm = max(solution.misfit.position, solution.misfit.attitude) < _CALM_MISFIT
-        found = solution.covariance[FOCAL, FOCAL] < _REGAINED_FOCAL**2
-        if len(solution.poses) >= _KEYFRAMES_TO_TRUST_LENS and calm and found:
+        shown = solution.covariance[FOCAL, FOCAL] < Noise.nominal_focal**2
+        if shown and len(solution.poses) >= 2 * Integrity.keyframes_to_trust:
             self.flags = NONE
 
-    def scale_sigma(self, solution: Solution, focal_sigma: float) -> float:
-        """A focal length far from its calibration may be standing in for some other fault."""
-        if self.lens_replaced:
-            doubt = _LOST_FOCAL if Flag.LENS_CHANGED in self.flags else _REGAINED_FOCAL
-        else:
-            doubt = max(0.0, abs(solution.calibration[FOCAL]) - 2.5 * focal_sigma) / 2
-        return float(np.linalg.norm([solution.scale_sigma, doubt, self.unexplained]))
+    def focal_excess(self, solution: Solution, focal_sigma: float) -> float:
+        """How far the images pull the focal length beyond what its calibration allows."""
+        excess = abs(solution.calibration[FOCAL]) - GATE_SIGMAS * focal_sigma
+        return 0.0 if self.lens_replaced else max(excess, 0.0)
+
+    def scale_sigma(self, solution: Solution, focal_sigma: float, attitude_known: bool) -> float:
+        """With the errors that the adjustment's covariance does not know of.
+
+        A focal length that is far off may stand in for some other fault, and one that was found in
+        flight is no better than a nominal one. Without navigation's attitudes, the scale also leans
+        on a lens model whose one radial term does not quite fit a real lens.
+        """
+        lens = self.focal_excess(solution, focal_sigma) + Noise.nominal_focal * self.lens_replaced
+        shape = solution.scale_gain[RADIAL] * Noise.measured_radial * (not attitude_known)
+        return quadrature(solution.scale_sigma, lens, shape) * chi2_inflation(solution)
+
+
+def consistent(solution: Solution) -> bool:
+    """Whether the images fit each other, and navigation fits them about as its grade says."""
+    return (
+        solution.chi2.position < Integrity.worst_chi2_position
+        and solution.chi2.attitude < Integrity.worst_chi2_attitude
+        and solution.error_px < Integrity.worst_error_px
+    )
+
+
+def chi2_inflation(solution: Solution) -> float:
+    """Navigation that fits worse than its grade is taken to be that much worse."""
+    worst = max(solution.chi2.position, solution.chi2.attitude)
+    return float(np.sqrt(max(1.0, worst / Integrity.usual_chi2)))

@@ -1,25 +1,26 @@
-"""The terrain stage for photos: each is adjusted with its neighbours on both sides."""
+"""The terrain stage for photos: each is adjusted with its neighbours on both sides.
+
+A survey's photos hardly show the focal length, and faults of the lens would pull it far off. So it
+is held, and its error reaches the scale's as that of a considered parameter.
+"""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from aerial_track_range.common.arrays import Floats
 from aerial_track_range.common.flags import NONE, Flag
-from aerial_track_range.estimation import report
-from aerial_track_range.estimation.bundle_adjustment import LEAST_GOOD, Solution, bundle_adjust
-from aerial_track_range.estimation.calibration import (
-    FOCAL,
-    SIZE,
-    Calibration,
-    corrected_attitude,
-    focal_sigma,
-    lens_of,
-)
-from aerial_track_range.estimation.gross_errors import GROSS_HEADING, heading_errors
-from aerial_track_range.estimation.prior import NavigationPrior
-from aerial_track_range.estimation.reprojection import View
+from aerial_track_range.estimation.calibration import Calibration, focal_sigma, viewpoint
+from aerial_track_range.estimation.config import Integrity, Keyframes, Noise
+from aerial_track_range.estimation.factors.navigation_attitude import attitude_covariance
+from aerial_track_range.estimation.gross_errors import heading_errors
+from aerial_track_range.estimation.integrity import chi2_inflation, consistent
+from aerial_track_range.estimation.observations import View
+from aerial_track_range.estimation.solution import Solution
+from aerial_track_range.estimation.state import corrected_attitude, lens_of
+from aerial_track_range.estimation.window import Window
+from aerial_track_range.estimation.window_adjustment import adjust_window
 from aerial_track_range.geometry import rotations
 from aerial_track_range.geometry.camera import Camera
 from aerial_track_range.geometry.geodesy import Anchor
@@ -28,199 +29,168 @@ from aerial_track_range.navigation.buffer import NavPoses
 from aerial_track_range.navigation.grades import GRADES
 from aerial_track_range.navigation.readings import Fix, Sensors
 from aerial_track_range.settings import Settings
-from aerial_track_range.terrain.landmark_map import near_view, trustworthy
+from aerial_track_range.terrain.landmark_map import near_view
 from aerial_track_range.terrain.state import Landmarks, Poses, TerrainState
 
-NEIGHBOURS_EACH_SIDE = 7
-# The shutter and the tags are not in step, and a gimbal's compass wanders from shot to shot.
-_TRIGGER_SIGMA_M = 0.3
-_ATTITUDE_SIGMA, _YAW_SIGMA, _MENDED_YAW_SIGMA = np.radians([0.35, 3.0, 30.0])
-_GIMBAL_SIGMAS, _PHOTOS_TO_JUDGE_GIMBAL = np.radians([0.07, 1.0]), 6
+# Gimbals differ tenfold in steadiness.
+_GIMBAL_SIGMAS = np.radians([0.07, 1.0])
 
 
 @dataclass(frozen=True)
-class _Shot:
+class _Photo:
+    """`turns` are the errors of its heading that its neighbours have shown."""
+
     view: View
     camera: Camera
     position_m: Floats
-    world_from_camera: Floats
+    logged_attitude: Floats
     anchor: Anchor | None
+    turns: list[float] = field(default_factory=list)
+
+    def attitude(self) -> tuple[Floats, float]:
+        """The logged one, turned where its heading is far off; and the heading's sigma."""
+        turns = np.exp(1j * np.array(self.turns or [0.0]))
+        median = float(np.angle(turns[np.abs(turns[:, None] - turns).sum(axis=1).argmin()]))
+        if abs(median) < Integrity.gross_heading:
+            return self.logged_attitude, Noise.photo_yaw
+        return rotations.exp(median * rotations.UP) @ self.logged_attitude, Integrity.gross_heading
 
 
 class PhotoMapper:
-    """Call `add` for each photo, and `state` for it once its later neighbours are in."""
+    """Each `update` gives the terrain of the photo `delay` before, and `flush` that of the rest."""
+
+    delay = Keyframes.neighbours
 
     def __init__(self, settings: Settings) -> None:
         self._grade = GRADES[settings.navigation]
-        self.reset()
-
-    delay = NEIGHBOURS_EACH_SIDE
+        self._photos: list[_Photo | TerrainState] = []
 
     def reset(self) -> None:
-        self._photos: dict[int, _Shot | TerrainState] = {}
-        self._turns: dict[int, list[float]] = {}
+        self._photos.clear()
 
     @property
     def keyframe_stamps(self) -> set[int]:
-        return {each.view.stamp_ns for each in self._shots().values()}
+        return {each.view.stamp_ns for each in self._posed().values()}
 
     def add_measurements(self, sensors: Sensors) -> None:
         """A photo's readings are of no use without it."""
 
     def update(self, stamp_ns: int, features: Features, sensors: Sensors) -> TerrainState | None:
-        self.add(number := max(self._photos, default=-1) + 1, stamp_ns, features, sensors)
-        return self.state(number - self.delay) if number >= self.delay else None
+        del self._photos[: -2 * self.delay]
+        self._photos.append(self._photo(stamp_ns, features, sensors))
+        ready = len(self._photos) - 1 - self.delay
+        return self._terrain(ready) if ready >= 0 else None
 
     def flush(self) -> Iterator[TerrainState]:
-        return map(self.state, list(self._photos)[-self.delay :])
+        return map(self._terrain, range(len(self._photos))[-self.delay :])
 
-    def add(self, number: int, stamp_ns: int, features: Features, sensors: Sensors) -> None:
-        for old in [n for n in self._photos if n < number - 2 * NEIGHBOURS_EACH_SIDE]:
-            del self._photos[old], self._turns[old]
+    def _posed(self) -> dict[int, _Photo]:
+        return {n: each for n, each in enumerate(self._photos) if isinstance(each, _Photo)}
+
+    def _photo(self, stamp_ns: int, features: Features, sensors: Sensors) -> _Photo | TerrainState:
         pose, camera, mount = sensors.body_pose, sensors.camera, sensors.mount
-        self._turns[number] = []
         if pose is None or camera is None or mount is None:
-            flags = (NONE if camera else Flag.NO_CAMERA) | (
-                NONE if pose and mount else Flag.NO_NAVIGATION
-            )
-            self._photos[number] = TerrainState(flags, camera)
-            return
+            flags = NONE if pose and mount else Flag.NO_NAVIGATION
+            return TerrainState(flags | (NONE if camera else Flag.NO_CAMERA), camera)
         fixes = (each for each in sensors.readings if isinstance(each, Fix))
-        anchors = (
-            Anchor((f.latitude_deg, f.longitude_deg, f.altitude_m), pose.position_m, f.datum)
-            for f in fixes
-        )
+        anchor = next((Anchor(fix.geodetic, pose.position_m, fix.datum) for fix in fixes), None)
         attitude = rotations.from_quaternion(pose.quaternion_xyzw) @ mount.body_from_camera
-        shot = _Shot(
-            report.view_of(stamp_ns, features, camera),
-            camera,
-            pose.position_m,
-            attitude,
-            next(anchors, None),
+        photo = _Photo(
+            View.of(stamp_ns, features, camera), camera, pose.position_m, attitude, anchor
         )
-        for other, earlier in self._shots().items():
-            attitudes = np.stack([earlier.world_from_camera, attitude])
-            turns = heading_errors(
-                earlier.view, shot.view, attitudes, shot.position_m - earlier.position_m
+        for earlier in self._posed().values():
+            attitudes, travel_m = (
+                np.stack([earlier.logged_attitude, attitude]),
+                photo.position_m - earlier.position_m,
             )
-            if turns is not None:
-                self._turns[other].append(turns[0])
-                self._turns[number].append(turns[1])
-        self._photos[number] = shot
+            if (turns := heading_errors(earlier.view, photo.view, attitudes, travel_m)) is not None:
+                earlier.turns.append(turns[0])
+                photo.turns.append(turns[1])
+        return photo
 
-    def state(self, number: int) -> TerrainState:
-        own = self._photos[number]
-        if isinstance(own, TerrainState):
+    def _terrain(self, number: int) -> TerrainState:
+        if isinstance(own := self._photos[number], TerrainState):
             return own
-        calibration = Calibration()
-        prior = calibration.prior(self._grade, own.camera)
-        calibration.restart(prior)
-        # A survey's photos hardly show the focal length, and lens faults then pull it far off.
-        # So it is held, and its error is added to the scale's.
-        focal = focal_sigma(self._grade, own.camera)
-        prior[0][FOCAL, FOCAL] = 1e12
-        numbers = self._linked(number)
-        solution = self._adjust(numbers, number, prior)
-        if solution is None or not report.agrees(solution):
-            # A faulty photo farther off should not spoil this one.
+        numbers, focal = self._linked(number), focal_sigma(self._grade, own.camera)
+        solution = self._adjust(numbers, number)
+        if solution is None or not consistent(solution):  # a faulty photo should not spoil far ones
             numbers = [n for n in numbers if abs(n - number) <= 2]
-            solution = self._adjust(numbers, number, prior)
-        if solution is None or solution.scale_sigma > report.WORST_SCALE_SIGMA:
+            solution = self._adjust(numbers, number)
+        if solution is None or solution.scale_sigma > Keyframes.worst_sigma:
             # Nothing has checked the heading, which is sometimes logged the wrong way round.
             flags = Flag.SHORT_BASELINE | Flag.NAVIGATION_MISMATCH
-            view = report.viewpoint(
-                own.position_m, self._attitude(number)[0], calibration.covariance, self._grade
-            )
+            covariance = Calibration().prior(self._grade, own.camera).covariance
+            view = viewpoint(own.position_m, own.attitude()[0], covariance, self._grade)
             return TerrainState(flags, own.camera, view, focal_sigma=focal, anchor=own.anchor)
 
-        index, depths = numbers.index(number), solution.depths[trustworthy(solution)]
+        index, depths = numbers.index(number), solution.depths[solution.depths.usable]
         pose = solution.poses.position_m[index], solution.poses.world_from_camera[index]
         landmarks = Landmarks(depths.position_m, depths.sigma, np.isin(depths.ids, own.view.ids))
-        landmarks = landmarks[
-            (landmarks.in_sight | (depths.views > 2)) & near_view(landmarks, own.camera, *pose)
-        ]
+        checked = landmarks.in_sight | (depths.views > 2)
+        landmarks = landmarks[checked & near_view(landmarks, own.camera, *pose)]
         return TerrainState(
-            NONE if report.agrees(solution) else Flag.NAVIGATION_MISMATCH,
+            NONE if consistent(solution) else Flag.NAVIGATION_MISMATCH,
             own.camera,
-            report.viewpoint(*pose, solution.covariance, self._grade),
+            viewpoint(*pose, solution.covariance, self._grade),
             lens_of(solution.calibration),
             landmarks,
-            float(np.hypot(solution.scale_sigma, focal)),
+            solution.scale_sigma,
             focal,
             anchor=own.anchor,
             ground_up_m=landmarks.ground_up_m,
             keyframes=solution.poses,
         )
 
-    def _shots(self) -> dict[int, _Shot]:
-        return {n: shot for n, shot in self._photos.items() if isinstance(shot, _Shot)}
-
     def _linked(self, number: int) -> list[int]:
         """The neighbours that a chain of shared features ties to this photo."""
-        shots = {n: s for n, s in self._shots().items() if abs(n - number) <= NEIGHBOURS_EACH_SIDE}
+        near = {n: each.view for n, each in self._posed().items() if abs(n - number) <= self.delay}
         linked = [number]
         for reached in linked:
-            ids = shots[reached].view.ids
-            linked += [
-                n
-                for n, s in shots.items()
-                if n not in linked and np.isin(s.view.ids, ids).sum() >= LEAST_GOOD
-            ]
+            linked += [n for n in near if n not in linked and near[n].matches(near[reached])]
         return sorted(linked)
 
-    def _attitude(self, number: int) -> tuple[Floats, float]:
-        """The logged attitude, turned where the images show that its heading is far off."""
-        turns = np.exp(1j * np.array(self._turns[number] or [0.0]))
-        turn = float(np.angle(turns[np.abs(turns[:, None] - turns).sum(axis=1).argmin()]))
-        attitude = self._shots()[number].world_from_camera
-        if abs(turn) < GROSS_HEADING:
-            return attitude, float(_YAW_SIGMA)
-        return rotations.exp(turn * rotations.UP) @ attitude, float(_MENDED_YAW_SIGMA)
+    def _adjust(self, numbers: list[int], own: int) -> Solution | None:
+        """Twice, where there are enough photos to show how steady the gimbal is. A steady one keeps
+        the strip from bending."""
+        posed, grade, count = self._posed(), self._grade, len(numbers)
+        photos, still = [posed[n] for n in numbers], np.zeros((count, 3))
+        attitudes, yaw_sigma = map(
+            np.array, zip(*(each.attitude() for each in photos), strict=True)
+        )
+        stamps_ns, position_m = (
+            np.array(x) for x in ([p.view.stamp_ns for p in photos], [p.position_m for p in photos])
+        )
+        position_sigma_m = np.full(count, np.hypot(grade.position_jitter_m, Noise.trigger_m))
+        prior = Calibration().prior(grade, posed[own].camera)
+        held = {"focal": focal_sigma(grade, posed[own].camera)}
 
-    def _adjust(
-        self, numbers: list[int], anchor: int, calibration: tuple[Floats, Floats]
-    ) -> Solution | None:
-        shots, count = [self._shots()[n] for n in numbers], len(numbers)
-        attitudes, yaw_sigma = (
-            np.array(column) for column in zip(*map(self._attitude, numbers), strict=True)
-        )
-        start = Poses(
-            np.array([s.view.stamp_ns for s in shots]),
-            np.array([s.position_m for s in shots]),
-            attitudes,
-        )
-        nav_poses = NavPoses(
-            start.stamp_ns,
-            start.position_m,
-            np.zeros((count, 3)),
-            attitudes,
-            np.zeros((count, 3)),
-            np.full(count, np.hypot(self._grade.position_jitter_m, _TRIGGER_SIGMA_M)),
-            np.full(count, np.hypot(np.radians(self._grade.attitude_jitter_deg), _ATTITUDE_SIGMA)),
-            np.zeros(count, int),
-            np.ones(count, bool),
-        )
-        views, index, unknown = [s.view for s in shots], numbers.index(anchor), np.zeros(SIZE)
-        prior = NavigationPrior(
-            nav_poses, 0.0, self._grade, calibration, index, yaw_sigma=yaw_sigma
-        )
-        solution = bundle_adjust(views, start, unknown, prior, most_steps=25)
-        if solution is not None and count >= _PHOTOS_TO_JUDGE_GIMBAL:
-            nav_poses = replace(
-                nav_poses, attitude_sigma=np.full(count, _tilt_scatter(solution, attitudes))
+        def adjust(poses: Poses, calibration: Floats, tilt_sigma: float) -> Solution | None:
+            sigmas, epochs = (position_sigma_m, np.full(count, tilt_sigma)), np.zeros(count, int)
+            nav = NavPoses(
+                stamps_ns, position_m, still, attitudes, still, *sigmas, epochs, epochs == 0
             )
-            prior = NavigationPrior(
-                nav_poses, 0.0, self._grade, calibration, index, yaw_sigma=yaw_sigma
+            covariance = attitude_covariance(nav, grade) + np.diag(
+                np.kron(yaw_sigma**2, rotations.UP)
             )
-            solution = bundle_adjust(
-                views, solution.poses, solution.calibration, prior, most_steps=10
+            problem = Window([each.view for each in photos], poses, nav), calibration, prior, grade
+            return adjust_window(
+                *problem, covariance, held, numbers.index(own), iterations=2 * Keyframes.iterations
             )
-        return solution and report.inflate_by_chi2(solution)
+
+        tilt_sigma = np.hypot(np.radians(grade.attitude_jitter_deg), Noise.photo_tilt)
+        solution = adjust(Poses(stamps_ns, position_m, attitudes), prior.mean, tilt_sigma)
+        if solution and count > Integrity.keyframes_to_trust:
+            solution = adjust(
+                solution.poses, solution.calibration, _tilt_scatter(solution, attitudes)
+            )
+        return solution and replace(
+            solution, scale_sigma=solution.scale_sigma * chi2_inflation(solution)
+        )
 
 
 def _tilt_scatter(solution: Solution, logged: Floats) -> float:
-    """Gimbals differ tenfold in steadiness, and a steady one keeps the strip from bending."""
-    nav_poses = corrected_attitude(logged, solution.calibration)
-    tilts = rotations.log(solution.poses.world_from_camera @ nav_poses.transpose(0, 2, 1))[:, :2]
+    """By the median absolute deviation."""
+    expected = corrected_attitude(logged, solution.calibration)
+    tilts = rotations.log(solution.poses.world_from_camera @ expected.swapaxes(1, 2))[:, :2]
     scatter = 2 * np.median(np.abs(tilts - np.median(tilts, axis=0)), axis=0).max()
     return float(np.clip(scatter, *_GIMBAL_SIGMAS))

@@ -1,20 +1,23 @@
-"""Finds the pose of a frame between keyframes, from the last keyframe's features."""
+"""Finds the pose of a frame between keyframes, from the last keyframe's features.
+
+It is a motion-only bundle adjustment in which each inverse depth is marginalised: along its
+epipolar line, a feature's error has the variance pixel^2 + (leverage * depth noise)^2.
+"""
 
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from aerial_track_range.common.arrays import Floats
-from aerial_track_range.estimation import reprojection
-from aerial_track_range.estimation.bundle_adjustment import LEAST_GOOD, Solution
-from aerial_track_range.estimation.calibration import lens_of
-from aerial_track_range.estimation.reprojection import View
-from aerial_track_range.terrain.landmark_map import trustworthy
+from aerial_track_range.estimation.config import Keyframes, Noise
+from aerial_track_range.estimation.factors.reprojection import cauchy_weights, dot, project
+from aerial_track_range.estimation.observations import View
+from aerial_track_range.estimation.solution import Solution
+from aerial_track_range.estimation.state import lens_of, twisted
 from aerial_track_range.terrain.state import Landmarks
 
-_NOISE_PX = 0.4
-_LOOSE_ANGLE = 0.05
-_STEPS = 5
+Pose = tuple[Floats, Floats]
+"""A position, and `world_from_camera`."""
 
 
 @dataclass(frozen=True)
@@ -22,8 +25,7 @@ class Reference:
     """A keyframe with corrected rays. A feature of unknown depth has a wide `noise`."""
 
     view: View
-    position_m: Floats
-    world_from_camera: Floats
+    pose: Pose
     inverse_depth: Floats
     noise: Floats
     usual_depth_m: float
@@ -31,74 +33,68 @@ class Reference:
     @classmethod
     def newest(cls, solution: Solution, view: View) -> "Reference":
         """`view` is that of the solution's last keyframe."""
-        depths, poses = solution.depths[trustworthy(solution)], solution.poses
+        depths, poses = solution.depths[solution.depths.usable], solution.poses
         live = depths[depths.host == len(poses) - 1]
-        usual = float(np.median((live if len(live) > 10 else depths).inverse_depth))
+        usual = float(np.median((live if len(live) else depths).inverse_depth))
         inverse_depth, noise = np.full((2, len(view.ids)), usual)
         rows = np.searchsorted(view.ids, live.ids)
         inverse_depth[rows], noise[rows] = live.inverse_depth, live.noise
         view = replace(view, rays=lens_of(solution.calibration).corrected(view.rays))
         pose = poses.position_m[-1], poses.world_from_camera[-1]
-        return cls(view, *pose, inverse_depth, noise, 1 / usual)
+        return cls(view, pose, inverse_depth, noise, 1 / usual)
 
 
 @dataclass(frozen=True)
 class Location:
     """`fresh` are features whose first depth comes from this frame; `zoom` is a log factor."""
 
-    position_m: Floats
-    world_from_camera: Floats
+    pose: Pose
     error_px: float
     zoom: float
     fresh: Landmarks
 
 
 def locate(
-    reference: Reference,
-    view: View,
-    guess: tuple[Floats, Floats],
-    position_sigma_m: float,
-    zoom_sigma: float = 1e-6,
+    reference: Reference, view: View, guess: Pose, position_sigma_m: float, zoom_sigma: float = 1e-6
 ) -> Location | None:
-    """Each feature counts little along its epipolar line where its depth is unsure."""
+    """None where the two views share too few features."""
     _, old, new = np.intersect1d(reference.view.ids, view.ids, True, True)
-    if len(old) < LEAST_GOOD:
+    if len(old) < Keyframes.least_features:
         return None
-    world_rays = reference.view.rays[old] @ reference.world_from_camera.T
-    rho, noise = reference.inverse_depth[old], reference.noise[old]
-    start_m = guess[0] - reference.position_m
-    position_m, attitude, zoom = start_m, guess[1], 0.0
-    weight = np.array([position_sigma_m] * 3 + [_LOOSE_ANGLE] * 3 + [zoom_sigma]) ** -2
-    for _ in range(_STEPS):
-        predicted = reprojection.predict(world_rays, rho, np.zeros(3), position_m, attitude)
-        residual = predicted.xy - view.rays[new, :2] * np.exp(-zoom)
-        rows = np.dstack([predicted.jacobian_pose, predicted.xy, residual]) / view.pixel
-        along = predicted.by_inverse_depth / view.pixel
-        leverage = np.hypot(along[:, 0], along[:, 1]).clip(1e-9)
-        along /= leverage[:, None]
-        parts = np.einsum("mi,mij->mj", along, rows)
-        loosen = 1 - _NOISE_PX / np.hypot(_NOISE_PX, leverage * noise)
-        rows -= (along * loosen[:, None])[..., None] * parts[:, None]
-        squared = rows[:, 0, -1] ** 2 + rows[:, 1, -1] ** 2
-        root = np.sqrt(reprojection.cauchy_weights(squared) * predicted.in_front) / _NOISE_PX
-        flat = (rows * root[:, None, None]).reshape(-1, 8)
+    origin_m, world_rays = reference.pose[0], reference.view.rays[old] @ reference.pose[1].T
+    rho, noise, start_m = reference.inverse_depth[old], reference.noise[old], guess[0] - origin_m
+    offset_m, attitude, zoom = start_m, guess[1], 0.0
+    prior = (
+        np.array([*np.full(3, position_sigma_m), *np.full(3, Noise.free_angle), zoom_sigma]) ** -2
+    )
+    for _ in range(Keyframes.iterations // 2):
+        projected = project(world_rays, rho, np.zeros(3), offset_m, attitude)
+        residual = projected.xy - view.rays[new, :2] * np.exp(-zoom)
+        rows = np.dstack([projected.jacobian_pose, projected.xy, residual]) / view.pixel
+        line = projected.jacobian_depth / view.pixel
+        leverage = np.sqrt(dot(line, line)).clip(1e-9)
+        line /= leverage[:, None]
+        along = np.einsum("mi,mij->mj", line, rows)
+        loosen = 1 - Noise.tracked_px / np.hypot(Noise.tracked_px, leverage * noise)
+        rows -= (line * loosen[:, None])[..., None] * along[:, None]
+        squared = dot(rows[..., -1], rows[..., -1])
+        root = np.sqrt(cauchy_weights(squared) * projected.in_front) / Noise.tracked_px
+        flat = (rows * root[:, None, None]).reshape(-1, rows.shape[2])
         product = flat.T @ flat
-        gradient = product[:7, 7] + weight * np.r_[position_m - start_m, 0, 0, 0, zoom]
-        change = -np.linalg.solve(product[:7, :7] + np.diag(weight), gradient)
-        position_m, attitude = reprojection.moved(position_m, attitude, change[:6])
-        zoom += change[6]
-        if -change @ gradient < 0.5 * len(old):
+        gradient = product[:-1, -1] + prior * np.r_[offset_m - start_m, 0, 0, 0, zoom]
+        step = -np.linalg.solve(product[:-1, :-1] + np.diag(prior), gradient)
+        (offset_m, attitude), zoom = twisted(offset_m, attitude, step[:-1]), zoom + step[-1]
+        if -step @ gradient < len(old) / 2:  # it moved the features by less than their noise
             break
 
-    found = rho - (parts[:, -1] + parts[:, :7] @ change) / leverage
-    sigma = 2 * _NOISE_PX / (leverage * found.clip(1e-9))
-    fresh = (noise > rho / 2) & (sigma < 0.08) & (squared < 0.5)
-    points_m = reference.position_m + world_rays[fresh] / found[fresh, None]
-    error_px = float(np.sqrt(np.median(squared)))
+    measured = rho - (along[:, -1] + along[:, :-1] @ step) / leverage
+    sigma = 2 * Noise.tracked_px / (leverage * measured.clip(1e-9))
+    fresh = (
+        (noise > rho / 2) & (sigma < Keyframes.good_sigma) & (squared < (2 * Noise.tracked_px) ** 2)
+    )
+    landmarks = Landmarks(
+        origin_m + world_rays[fresh] / measured[fresh, None], sigma[fresh], fresh[fresh]
+    )
     return Location(
-        position_m + reference.position_m,
-        attitude,
-        error_px,
-        zoom,
-        Landmarks(points_m, sigma[fresh], fresh[fresh]),
+        (origin_m + offset_m, attitude), float(np.median(squared)) ** 0.5, zoom, landmarks
     )

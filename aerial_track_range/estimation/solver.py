@@ -1,142 +1,133 @@
-"""Sets up each adjustment of the video window, and keeps the calibration from one to the next."""
+"""Adjusts a video's window: chooses where to start and what to hold, and keeps the calibration."""
 
 from dataclasses import replace
 
 import numpy as np
 
 from aerial_track_range.common.arrays import Floats
-from aerial_track_range.common.flags import Flag
-from aerial_track_range.estimation import gross_errors, report, visual_attitude
-from aerial_track_range.estimation.bundle_adjustment import Solution, bundle_adjust
-from aerial_track_range.estimation.calibration import (
-    CLOCK,
-    FOCAL,
-    YAW,
-    Calibration,
-    corrected_attitude,
-    focal_sigma,
-)
-from aerial_track_range.estimation.integrity import IntegrityMonitor
-from aerial_track_range.estimation.prior import NavigationPrior
+from aerial_track_range.estimation import gross_errors, visual_attitude
+from aerial_track_range.estimation.calibration import Calibration, focal_sigma
+from aerial_track_range.estimation.config import Integrity, Keyframes, Noise, VisualAttitude
+from aerial_track_range.estimation.factors.navigation_attitude import attitude_covariance
+from aerial_track_range.estimation.integrity import IntegrityMonitor, consistent
+from aerial_track_range.estimation.solution import Solution
+from aerial_track_range.estimation.state import CLOCK, FOCAL, YAW, corrected_attitude, lens_of
 from aerial_track_range.estimation.window import Window
+from aerial_track_range.estimation.window_adjustment import adjust_window
 from aerial_track_range.geometry.camera import Camera
 from aerial_track_range.geometry.rotations import UP
 from aerial_track_range.navigation.buffer import Navigation
 from aerial_track_range.terrain.state import Poses
 
-_FREED_YAW, _FREED_CLOCK_S, _FREED_FOCAL = 0.25, 0.1, 0.2
-_KEYFRAMES_TO_FIND_FOCAL = 6
-
 
 class WindowSolver:
+    """A focal length that is guessed, or that has changed, is held unless the window shows it.
+
+    A gimbal in straight flight does not, and small faults of the features would pull it anywhere.
+    """
+
     def __init__(self, navigation: Navigation, camera: Camera) -> None:
         self._navigation, self.camera = navigation, camera
         self.calibration, self.integrity = Calibration(), IntegrityMonitor()
-        self._solves, self._ground = 0, UP
+        self._ground_normal, self._focal_observable = UP, False
         self.restart()
+
+    @property
+    def focal_sigma(self) -> float:
+        return focal_sigma(self._navigation.grade, self.camera)
+
+    @property
+    def _focal_held(self) -> bool:
+        rough = self.camera.spread > 0 or self.integrity.lens_replaced
+        return rough and not self._focal_observable
 
     def solve(self, window: Window, cold: bool) -> Solution | None:
         """A `cold` window starts from navigation's poses. Gross errors are looked for first."""
-        if self._navigation.position_only:
+        navigation, calibration = self._navigation, self.calibration
+        if navigation.position_only:
             return self._solve_from_positions(window, cold)
-        if cold:
-            self._mend_heading(window)
+        if cold and (turn := gross_errors.gross_heading_error(window, calibration.value)):
+            self.free_heading(calibration.value[YAW] + turn)
         solution = self._adjust(window, cold)
-        self._solves += 1
-        routine = self._solves < 10 or self._solves % 5 == 0
-        if solution and (routine or not report.agrees(solution)):
-            current_s = solution.calibration[CLOCK]
-            clock_s = gross_errors.better_clock(solution.poses, self._navigation, current_s)
+        if solution and (len(window) < Keyframes.window or not consistent(solution)):
+            clock_s = gross_errors.better_clock(
+                solution.poses, navigation, solution.calibration[CLOCK]
+            )
             if clock_s is not None:
-                self.calibration.release(CLOCK, clock_s, _FREED_CLOCK_S)
+                calibration.release("clock", clock_s, Noise.free_clock_s)
                 self.restart()
-                solution = self._adjust(window, cold)
+                return self._adjust(window, cold)
         return solution
 
     def restart(self) -> None:
-        self.calibration.restart(self._prior())
+        """Drops what the current window has suggested."""
+        prior = self.calibration.prior(self._navigation.grade, self.camera)
+        self.calibration.value, self.calibration.covariance = prior.mean, prior.covariance
 
-    def learn_before_dropping_oldest(self, window: Window) -> None:
+    def marginalise_oldest(self, window: Window, solution: Solution) -> None:
         if not self.integrity.flags:
-            time_s = window.seconds
+            _, first_s, *_, last_s = window.seconds
             self.calibration.accumulate_prior(
-                self._prior(), time_s[1] / time_s[-1], time_s[1], self.camera.spread > 0
+                solution.evidence, first_s / last_s, first_s, self._focal_held
             )
 
     def free_heading(self, yaw: float = 0.0) -> None:
-        self.calibration.release(YAW, yaw, _FREED_YAW)
+        self.calibration.release("yaw", yaw, Noise.free_angle)
 
     def free_focal(self, zoom: float) -> None:
         """The lens has changed by about this log factor."""
         self.integrity.lens_changed()
-        guess = np.clip(self.calibration.value[FOCAL] + zoom, -1.5, 1.5)
-        self.calibration.release(FOCAL, float(guess), _FREED_FOCAL)
-
-    def focal_is_wrong(self, solution: Solution) -> bool:
-        """Whether the images pull the focal length farther than any calibration errs."""
-        allowed = 4 * focal_sigma(self._navigation.grade, self.camera) + 0.03
-        return not self.integrity.lens_replaced and abs(solution.calibration[FOCAL]) > allowed
-
-    def _prior(self) -> tuple[Floats, Floats]:
-        return self.calibration.prior(self._navigation.grade, self.camera)
+        guess = float(np.clip(self.calibration.value[FOCAL] + zoom, -2, 2))
+        self.calibration.release("focal", guess, Noise.free_focal)
 
     def _solve_from_positions(self, window: Window, cold: bool) -> Solution | None:
         starts = [window.poses.world_from_camera]
         if cold:
-            lens, self._ground = self.calibration.lens, UP
+            lens, self._ground_normal = lens_of(self.calibration.value), UP
             views = [replace(view, rays=lens.corrected(view.rays)) for view in window.views]
             starts = visual_attitude.first_guesses(views, window.nav_poses)
-        solutions = [
-            solution
-            for start in starts
-            if (solution := self._adjust(window, cold, start))
-            and solution.attitude_sigma.max() < visual_attitude.WORST_SIGMA
+        solutions = filter(None, (self._adjust(window, cold, start) for start in starts))
+        usable = [
+            each for each in solutions if each.attitude_sigma.max() < VisualAttitude.worst_sigma
         ]
-        best = min(
-            solutions,
-            key=lambda each: each.error_px * np.exp(each.calibration[FOCAL]),
-            default=None,
-        )
-        if best:
-            self._ground = visual_attitude.ground_normal(best)
+        if best := min(usable, key=lambda each: each.error_px, default=None):
+            self._ground_normal = visual_attitude.ground_normal(best)
         return best
 
-    def _adjust(self, window: Window, cold: bool, seen: Floats | None = None) -> Solution | None:
-        """`seen` are attitudes from the images, which stand in for navigation's."""
-        value, grade = self.calibration.value, self._navigation.grade
-        window.resample(self._navigation, value[CLOCK])
-        nav_poses, start, believed, loose = window.nav_poses, window.poses, self._prior(), None
-        if seen is not None:
-            attitudes, loose = visual_attitude.belief(seen, window.seconds, self._ground)
-            nav_poses = replace(nav_poses, world_from_camera=attitudes)
+    def _adjust(self, window: Window, cold: bool, visual: Floats | None = None) -> Solution | None:
+        """`visual` are attitudes from the images, which stand in for navigation's."""
+        navigation, grade, value = self._navigation, self._navigation.grade, self.calibration.value
+        window.resample(navigation, value[CLOCK])
+        nav, poses, prior = (
+            window.nav_poses,
+            window.poses,
+            self.calibration.prior(grade, self.camera),
+        )
+        if visual is None:
+            covariance = attitude_covariance(nav, grade)
+        else:
+            upright, covariance = visual_attitude.upright_prior(
+                visual, window.seconds, self._ground_normal
+            )
+            nav = replace(nav, world_from_camera=upright)
         if cold:
             attitudes = (
-                corrected_attitude(nav_poses.world_from_camera, value) if seen is None else seen
+                corrected_attitude(nav.world_from_camera, value) if visual is None else visual
             )
-            start = Poses(start.stamp_ns, nav_poses.position_m, attitudes)
-        if Flag.LENS_CHANGED in self.integrity.flags and len(window) < _KEYFRAMES_TO_FIND_FOCAL:
-            believed[0][FOCAL, FOCAL] += 1e4
-            believed[1][FOCAL] += 1e4 * value[FOCAL]
-        hold_s = self._navigation.hold_s
-        prior = NavigationPrior(
-            nav_poses, value[CLOCK], grade, believed, hold_s=hold_s, attitude_covariance=loose
-        )
-        held = self.calibration.restraint(believed) if self.camera.spread else (0.0, 0.0)
-        solution = bundle_adjust(window.views, start, value, prior, 10 if cold else 6, held)
-        if solution is None:
-            return None
-        scale_sigma = self.integrity.scale_sigma(solution, focal_sigma(grade, self.camera))
-        if seen is not None:
-            shape_sigma = solution.scale_by_radial * visual_attitude.LENS_SHAPE_SIGMA
-            scale_sigma = float(np.hypot(scale_sigma, shape_sigma))
-        return report.inflate_by_chi2(replace(solution, scale_sigma=scale_sigma))
+            poses = Poses(poses.stamp_ns, nav.position_m, attitudes)
 
-    def _mend_heading(self, window: Window) -> None:
-        nav_poses, value = window.nav_poses[np.array([0, -1])], self.calibration.value
-        attitudes = corrected_attitude(nav_poses.world_from_camera, value)
-        travel_m = nav_poses.position_m[1] - nav_poses.position_m[0]
-        if np.linalg.norm(travel_m) > 5 * nav_poses.position_sigma_m.sum():
-            first, last = window.views[0], window.views[-1]
-            turns = gross_errors.heading_errors(first, last, attitudes, travel_m)
-            if turns is not None and np.abs(turns).min() > gross_errors.GROSS_HEADING:
-                self.free_heading(value[YAW] + turns[1])
+        before = prior.covariance[FOCAL, FOCAL]
+        for _ in range(2):  # again, if the focal length should or should not have been held
+            held, start = {"focal": before**0.5} if self._focal_held else {}, value.copy()
+            if held:
+                start[FOCAL] = prior.mean[FOCAL]
+            problem = Window(window.views, poses, nav), start, prior, grade, covariance, held
+            if (solution := adjust_window(*problem, hold_s=navigation.hold_s)) is None:
+                return None
+            gained = 1 / prior.plus(solution.evidence).covariance[FOCAL, FOCAL] - 1 / before
+            self._focal_observable = gained > Integrity.observable_focal**-2
+            if self._focal_held == bool(held):
+                break
+        assert solution
+        sigma = self.integrity.scale_sigma(solution, self.focal_sigma, visual is None)
+        return replace(solution, scale_sigma=sigma)

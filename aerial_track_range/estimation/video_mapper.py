@@ -1,6 +1,5 @@
 """The terrain stage for video: causal, with a full adjustment only at keyframes."""
 
-import math
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -8,9 +7,12 @@ import numpy as np
 
 from aerial_track_range.common.clock import NS
 from aerial_track_range.common.flags import NONE, Flag
-from aerial_track_range.estimation import report
-from aerial_track_range.estimation.calibration import CLOCK, FOCAL
+from aerial_track_range.common.statistics import quadrature
+from aerial_track_range.estimation.calibration import viewpoint
+from aerial_track_range.estimation.config import Keyframes
+from aerial_track_range.estimation.observations import View
 from aerial_track_range.estimation.odometry import VisualOdometry
+from aerial_track_range.estimation.state import CLOCK, FOCAL, lens_of
 from aerial_track_range.motion.features import Features
 from aerial_track_range.navigation.buffer import Navigation
 from aerial_track_range.navigation.readings import Sensors
@@ -24,15 +26,14 @@ class VideoMapper:
     delay = 0
 
     def __init__(self, settings: Settings) -> None:
-        self.navigation = Navigation(settings.navigation)
+        self._navigation, self._resets = Navigation(settings.navigation), 0
         self._odometry: VisualOdometry | None = None
-        self._resets = self._late_ns = 0
-        self._ground_up_m = np.nan
+        self._late_ns, self._ground_up_m = 0, np.nan
 
     @property
     def keyframe_stamps(self) -> set[int]:
-        keyframes = self._odometry.keyframes if self._odometry else None
-        return set(keyframes.stamp_ns.tolist()) if keyframes else set()
+        window = self._odometry and self._odometry.window
+        return {view.stamp_ns for view in window.views} if window else set()
 
     def reset(self) -> None:
         """Forgets the terrain and what was learned of the camera, but not the readings."""
@@ -40,69 +41,71 @@ class VideoMapper:
         self._odometry, self._late_ns, self._ground_up_m = None, 0, np.nan
 
     def add_measurements(self, sensors: Sensors) -> None:
-        self.navigation.add_measurements(sensors)
+        """Of a frame that gets no `update`."""
+        self._navigation.add_measurements(sensors)
 
     def flush(self) -> Iterator[TerrainState]:
         return iter(())
 
     def update(self, stamp_ns: int, features: Features, sensors: Sensors) -> TerrainState:
-        if sensors.position_only != self.navigation.position_only and self._odometry:
+        navigation, camera = self._navigation, sensors.camera
+        if sensors.position_only != navigation.position_only and self._odometry:
             self.reset()  # the map rests on attitudes that are no longer believed
-        navigation, camera = self.navigation, sensors.camera
         navigation.advance(stamp_ns, sensors)
-        nav_poses = navigation.camera_poses(np.array([stamp_ns - self._late_ns]))
-        if camera is None or nav_poses is None or not nav_poses.known[0]:
-            missing = NONE if nav_poses and nav_poses.known[0] else Flag.NO_NAVIGATION
+        nav = navigation.camera_poses(np.array([stamp_ns - self._late_ns]))
+        if camera is None or nav is None or not nav.known[0]:
+            missing = NONE if nav and nav.known[0] else Flag.NO_NAVIGATION
             if navigation.has_positions:
                 missing = navigation.unmounted or missing
             return TerrainState(missing | (NONE if camera else Flag.NO_CAMERA), camera)
 
         self._odometry = odometry = self._odometry or VisualOdometry(navigation, camera)
-        seen = report.view_of(stamp_ns, features, camera)
-        pose = odometry.update(seen, nav_poses, camera, sensors.attitude_prior)
-        calibration, grade = odometry.calibration, navigation.grade
-        focal_sigma, clock_sigma_s = np.sqrt(
-            np.diag(calibration.covariance)[[FOCAL, CLOCK]]
-        ).tolist()
-        self._late_ns = round(calibration.value[CLOCK] * NS)
-        view = report.viewpoint(*pose, calibration.covariance, grade)
-        untimely_m = clock_sigma_s * float(np.linalg.norm(nav_poses.velocity_mps))
-        wander_m = math.hypot(untimely_m, nav_poses.position_sigma_m[0], grade.position_bias_m)
-        view = replace(view, position_sigma_m=wander_m) if sensors.grade else view
-        if pointing := odometry.pointing_sigma:
-            tilt, yaw = (math.hypot(each, pointing) for each in (view.tilt_sigma, view.yaw_sigma))
-            view = replace(view, tilt_sigma=tilt, yaw_sigma=yaw)
-        if navigation.position_only:
-            if not odometry.carried.known:
-                flags = odometry.flags | Flag.NO_ATTITUDE
-                return TerrainState(
-                    flags,
-                    camera,
-                    lens=calibration.lens,
-                    focal_sigma=focal_sigma,
-                    anchor=navigation.anchor,
-                    aircraft_m=pose[0],
-                )
-            east, north, up = odometry.carried.sigma.tolist()
-            view = replace(view, tilt_sigma=math.hypot(east, north) / 2**0.5, yaw_sigma=up)
-        landmarks = odometry.landmarks(features.ids, pose)
-        if len(landmarks) > 20 and odometry.scale_sigma < 0.1 + 1.5 * camera.spread:
-            self._ground_up_m = landmarks.ground_up_m
-        return TerrainState(
-            odometry.flags,
-            camera,
-            view,
-            calibration.lens,
-            landmarks,
-            odometry.scale_sigma,
-            focal_sigma,
-            float(calibration.value[CLOCK]),
-            odometry.map.world_from_map,
-            self._resets + odometry.restarts,
-            navigation.anchor,
-            self._ground_up_m,
+        rangefinder_m, grade = (
             navigation.rangefinder_hit(stamp_ns - self._late_ns),
-            odometry.keyframes,
-            velocity_mps=nav_poses.velocity_mps[0],
-            turn_rate=odometry.turn_rate,
+            navigation.grade,
+        )
+        view = View.of(stamp_ns, features, camera, rangefinder_m)
+        pose = odometry.update(view, nav, camera, sensors.attitude_prior)
+        calibration, covariance = odometry.calibration.value, odometry.calibration.covariance
+        focal_sigma, clock_sigma_s = np.sqrt(np.diag(covariance)[[FOCAL, CLOCK]]).tolist()
+        self._late_ns, lens = round(calibration[CLOCK] * NS), lens_of(calibration)
+        state = TerrainState(
+            odometry.flags, camera, lens=lens, focal_sigma=focal_sigma, anchor=navigation.anchor
+        )
+        if navigation.position_only and not odometry.attitude.known:
+            return replace(state, flags=state.flags | Flag.NO_ATTITUDE, aircraft_m=pose[0])
+
+        seen_from = viewpoint(*pose, covariance, grade)
+        if sensors.grade:  # a log, which may be coarse and badly lined up with its video
+            untimely_m = clock_sigma_s * float(np.linalg.norm(nav.velocity_mps))
+            sigma_m = quadrature(untimely_m, nav.position_sigma_m[0], grade.position_bias_m)
+            seen_from = replace(seen_from, position_sigma_m=sigma_m)
+        east, north, yaw = odometry.attitude.sigma.tolist()
+        tilt = quadrature(east, north) / 2**0.5
+        if navigation.position_only:
+            seen_from = replace(seen_from, tilt_sigma=tilt, yaw_sigma=yaw)
+        elif navigation.slow_gimbal:
+            tilt, yaw = (
+                quadrature(seen_from.tilt_sigma, tilt),
+                quadrature(seen_from.yaw_sigma, tilt),
+            )
+            seen_from = replace(seen_from, tilt_sigma=tilt, yaw_sigma=yaw)
+        landmarks = odometry.landmarks(features.ids, pose)
+        if odometry.scale_sigma < Keyframes.good_sigma + 2 * camera.spread and np.isfinite(
+            up_m := landmarks.ground_up_m
+        ):
+            self._ground_up_m = up_m
+        return replace(
+            state,
+            viewpoint=seen_from,
+            landmarks=landmarks,
+            scale_sigma=odometry.scale_sigma,
+            clock_offset_s=float(calibration[CLOCK]),
+            world_from_map=odometry.map.world_from_map,
+            resets=self._resets + odometry.restarts,
+            ground_up_m=self._ground_up_m,
+            rangefinder_m=rangefinder_m,
+            keyframes=odometry.window.poses if odometry.window else None,
+            velocity_mps=nav.velocity_mps[0],
+            turn_rate=odometry.attitude.turn_rate,
         )

@@ -13,8 +13,7 @@ import numpy as np
 
 from aerial_track_range.common.arrays import Floats, Ints
 from aerial_track_range.common.clock import NS
-from aerial_track_range.estimation.report import view_of
-from aerial_track_range.estimation.reprojection import View
+from aerial_track_range.estimation.observations import View
 from aerial_track_range.evaluation.comparison import per_frame
 from aerial_track_range.frame import Frame
 from aerial_track_range.geometry.rotations import unit
@@ -64,7 +63,7 @@ def baselines(flight: Path, tracked: Iterable[tuple[Frame, Features]]) -> Baseli
         camera, pose = frame.sensors.camera, navigation.camera_poses(np.array([frame.stamp_ns]))
         if camera is None or pose is None:
             continue
-        recent.append((view_of(frame.stamp_ns, features, camera), pose))
+        recent.append((View.of(frame.stamp_ns, features, camera), pose))
         while frame.stamp_ns - recent[0][0].stamp_ns > 1.01 * NS:
             recent.popleft()
         rows = frames == frame.number

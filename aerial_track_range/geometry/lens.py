@@ -16,10 +16,13 @@ class Lens:
     radial: float = 0.0
 
     def corrected(self, rays: Floats) -> Floats:
-        gain = np.exp(-self.log_focal) * (
-            1 + self.radial * (rays[..., :2] ** 2).sum(-1, keepdims=True)
-        )
-        return np.concatenate([rays[..., :2] * gain, rays[..., 2:]], axis=-1)
+        return np.concatenate([rays[..., :2] * self.gain(rays)[0], rays[..., 2:]], axis=-1)
+
+    def gain(self, rays: Floats) -> tuple[Floats, Floats]:
+        """The factor on x and y, and the derivative of its log by `radial`."""
+        square = rays[..., :1] ** 2 + rays[..., 1:2] ** 2
+        bend = 1 + self.radial * square
+        return math.exp(-self.log_focal) * bend, square / bend
 
     def uncorrected(self, points: Floats) -> Floats:
         """Takes points at any depth. NaN beyond where a negative `radial` folds the image back.

@@ -63,6 +63,12 @@ def between(a: Floats, b: Floats) -> Floats:
     return exp(axis / max(sine, 1e-12) * np.arctan2(sine, a @ b))
 
 
+def aligning(a: Floats, b: Floats) -> Floats:
+    """The rotation that best takes the rays `b` to `a`: Wahba's problem, by Kabsch's method."""
+    u, _, vt = np.linalg.svd(unit(a).T @ unit(b))
+    return u * (1, 1, np.linalg.det(u @ vt)) @ vt
+
+
 def body_from_camera(down_deg: float, right_deg: float = 0.0, roll_deg: float = 0.0) -> Floats:
     """A camera turned right of the nose, then tilted down, then rolled clockwise."""
     turn = Rotation.from_euler("ZYX", [-right_deg, down_deg, roll_deg], degrees=True)

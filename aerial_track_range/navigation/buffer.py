@@ -10,6 +10,7 @@ from aerial_track_range.common.clock import NS
 from aerial_track_range.common.flags import NONE, Flag
 from aerial_track_range.geometry import rotations
 from aerial_track_range.geometry.geodesy import Anchor
+from aerial_track_range.navigation.config import CLIMB, TRAVEL, TURNING
 from aerial_track_range.navigation.gimbal_samples import GimbalSamples
 from aerial_track_range.navigation.grades import GRADES, Grade
 from aerial_track_range.navigation.readings import (
@@ -23,11 +24,8 @@ from aerial_track_range.navigation.readings import (
     RangefinderReturn,
     Sensors,
 )
-from aerial_track_range.navigation.series import Dynamics, Series, Smoothed
+from aerial_track_range.navigation.series import Series, Smoothed
 
-_TRAVEL = Dynamics(smoothing_s=0.15, acceleration=1.5, least_step=1.0, longest_hold_s=15.0)
-_CLIMB = replace(_TRAVEL, longest_hold_s=1.3)
-_TURNING = Dynamics(smoothing_s=0.05, acceleration=1.0, least_step=0.15)
 _FACING_NORTH = rotations.exp(np.pi / 2 * rotations.UP)
 _RATE_STEP_S = 0.01
 _FIXES_AVERAGED = 50
@@ -49,6 +47,10 @@ class NavPoses(Rows):
     attitude_sigma: Floats
     epoch: Ints
     known: Bools
+
+    def other_epochs(self, anchor: int) -> list[Bools]:
+        """The rows of each epoch but that of the row `anchor`."""
+        return [self.epoch == each for each in set(self.epoch) - {self.epoch[anchor]}]
 
     def moved_to(self, stamp_ns: Ints) -> "NavPoses":
         """Extrapolated by the rates, for small changes of the clock offset."""
@@ -76,9 +78,9 @@ class Navigation:
     def __init__(self, grade: str) -> None:
         self._declared = GRADES[grade]
         # Height comes from other sensors, so it can flow while the place repeats or is rounded.
-        self._positions, self._heights = Series(2, _TRAVEL), Series(1, _CLIMB)
+        self._positions, self._heights = Series(2, TRAVEL), Series(1, CLIMB)
         # Quaternions are stored doubled, so that small differences are in radians.
-        self._attitudes, self._gimbal = Series(4, _TURNING), Series(4, _TURNING)
+        self._attitudes, self._gimbal = Series(4, TURNING), Series(4, TURNING)
         self._gimbal_against, self._samples = "heading", GimbalSamples()
         self._mount: Mount | None = None
         self._fixes: deque[Fix] = deque(maxlen=64)
@@ -103,7 +105,7 @@ class Navigation:
                 _add_turn(self._attitudes, reading.stamp_ns, reading.quaternion_xyzw)
             elif isinstance(reading, GimbalAttitude):
                 if reading.against != self._gimbal_against:  # it has switched its mode
-                    self._gimbal, self._gimbal_against = Series(4, _TURNING), reading.against
+                    self._gimbal, self._gimbal_against = Series(4, TURNING), reading.against
                 if _add_turn(self._gimbal, reading.stamp_ns, reading.quaternion_xyzw):
                     self._samples.add(reading)
             elif isinstance(reading, RangefinderReturn):

@@ -1,5 +1,6 @@
 """What the sensors other than the camera say."""
 
+import math
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -79,6 +80,11 @@ class RangefinderReturn:
 
     stamp_ns: int
     point_m: Floats
+
+
+def rangefinder_sigma(range_m: float) -> float:
+    """Relative. Small lidars are sold as good to 1% or 0.1 m."""
+    return math.hypot(0.01, 0.1 / range_m)
 
 
 Reading = BodyPose | BodyPosition | BodyAttitude | GimbalAttitude | Fix | RangefinderReturn

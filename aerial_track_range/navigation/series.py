@@ -6,6 +6,7 @@ import numpy as np
 
 from aerial_track_range.common.arrays import Bools, Floats, Ints
 from aerial_track_range.common.clock import NS
+from aerial_track_range.navigation.config import Dynamics
 
 _CAPACITY = 4096
 _NEAREST = 24
@@ -13,18 +14,6 @@ _CLOSEST_NS = NS // 70
 _LONGEST_GAP_NS = 5 * NS
 _STALE_S = 0.5
 _ROUNDED_SMOOTHING_S = 2.5
-
-
-@dataclass(frozen=True)
-class Dynamics:
-    """How a quantity behaves: the time to smooth over, its usual second derivative, and the
-    smallest step that means its estimator was reset. A value that repeats for up to
-    `longest_hold_s` and then leaps comes from a source that updates slowly."""
-
-    smoothing_s: float
-    acceleration: float
-    least_step: float
-    longest_hold_s: float = 0.0
 
 
 @dataclass(frozen=True)

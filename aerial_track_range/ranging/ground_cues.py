@@ -8,15 +8,17 @@ import numpy as np
 
 from aerial_track_range.common.arrays import Floats
 from aerial_track_range.common.flags import Flag
+from aerial_track_range.common.statistics import GATE_SIGMAS, quadrature
 from aerial_track_range.geometry.rotations import unit
+from aerial_track_range.navigation.readings import rangefinder_sigma
 from aerial_track_range.ranging.cue import Cue
+from aerial_track_range.ranging.error_model import PROMISE
+from aerial_track_range.terrain.config import Ground
 from aerial_track_range.terrain.state import TerrainState, Viewpoint
 from aerial_track_range.terrain.surface import Patches, Surface
 
 _FARTHEST_M = 3000.0
 _LOWEST_SINE = np.sin(np.radians(2.0))
-_WIDE_GAP = 0.08
-_ECHO_SIGMA, _ECHO_SIGMA_M = 0.01, 0.1
 # How far ground that is only assumed level may rise or fall, for each metre along it.
 _UNKNOWN_SLOPE, _KNOWN_SLOPE = 0.15, 0.01
 _UNKNOWN_LEVEL_M, _SEEN_LEVEL_M, _KNOWN_LEVEL_M = 10.0, 5.0, 0.5
@@ -31,46 +33,35 @@ def from_landmarks(
     lift_m: Floats,
     lift_spread: Floats | float,
 ) -> Cue:
-    """A rangefinder that hits the mapped ground corrects the shared scale."""
     raised = (1 + lift_m * (patches.plane @ view.world_from_camera[2])).clip(0.5, 1)
     depth_m = raised / patches.inverse_depth
     local = np.hypot(patches.sigma, lift_spread * (1 - raised) / raised)
-    flags = (patches.gap > _WIDE_GAP) * int(Flag.FEW_FEATURES) | (patches.edge > 0.05) * int(
+    flags = (patches.gap > Ground.wide_gap) * int(Flag.FEW_FEATURES) | (patches.edge > 0.05) * int(
         Flag.UNEVEN_SURFACE
     )
-    source, shared = "terrain", state.scale_sigma
-    if (check := _echo_check(state, view, surface)) is not None:
-        offset, sigma = check
-        if abs(offset) < 3 * np.hypot(sigma, shared):
-            gain = shared**2 / (shared**2 + sigma**2)
-            depth_m, shared = depth_m * np.exp(gain * offset), shared * np.sqrt(1 - gain)
-            source = "rangefinder" if gain > 0.5 else source
-        elif abs(offset) > 0.1:
-            flags |= Flag.CUES_DISAGREE
+    flags |= _rangefinder_disagrees(state, view, surface) * int(Flag.CUES_DISAGREE)
     # Above the horizon, a plane drawn out from distant landmarks is as likely to be sky.
     skyward = (unit(rays) @ view.world_from_camera[2] > -_LOWEST_SINE) & (
         (patches.gap > 0.03) | (local > 0.1)
     )
     skyward |= depth_m > _FARTHEST_M
     flags |= skyward * int(Flag.NEAR_HORIZON)
-    return Cue.of(source, depth_m, shared, local, patches.edge, flags).unless(skyward)
+    return Cue.of("terrain", depth_m, state.scale_sigma, local, patches.edge, flags).unless(skyward)
 
 
-def _echo_check(
-    state: TerrainState, view: Viewpoint, surface: Surface
-) -> tuple[float, float] | None:
-    """The log ratio of the rangefinder's depth to the landmarks', and its sigma."""
+def _rangefinder_disagrees(state: TerrainState, view: Viewpoint, surface: Surface) -> bool:
+    """Whether its beam ends on smooth mapped ground, at a range that would break the promise."""
     if state.rangefinder_m is None:
-        return None
+        return False
     point = (state.rangefinder_m - view.position_m) @ view.world_from_camera
     if point[2] < 0.5:
-        return None
+        return False
     patch = surface.at(point[None] / point[2])
-    if patch.gap[0] > _WIDE_GAP or patch.edge[0] > 0.02:
-        return None
+    if patch.gap[0] > Ground.wide_gap or patch.edge[0] > 0.02:
+        return False
     aim = np.hypot(*patch.plane[0, :2]) / patch.inverse_depth[0] * view.tilt_sigma
-    sigma = np.linalg.norm([2 * patch.sigma[0], aim, _ECHO_SIGMA, _ECHO_SIGMA_M / point[2]])
-    return float(np.log(point[2] * patch.inverse_depth[0])), float(sigma)
+    sigma = quadrature(2 * patch.sigma[0], aim, rangefinder_sigma(point[2]), state.scale_sigma)
+    return bool(abs(np.log(point[2] * patch.inverse_depth[0])) > max(GATE_SIGMAS * sigma, PROMISE))
 
 
 def from_level_ground(
@@ -81,7 +72,8 @@ def from_level_ground(
     slope = _UNKNOWN_SLOPE if known_up_m is None else _KNOWN_SLOPE
     if state.rangefinder_m is not None:
         through_m, source = state.rangefinder_m, "rangefinder"
-        level_m = np.hypot(_ECHO_SIGMA_M, _ECHO_SIGMA * np.linalg.norm(through_m - view.position_m))
+        range_m = max(float(np.linalg.norm(through_m - view.position_m)), 1e-3)
+        level_m = range_m * rangefinder_sigma(range_m)
     elif known_up_m is not None:
         through_m[2], level_m = known_up_m, np.hypot(_KNOWN_LEVEL_M, view.position_sigma_m)
     elif np.isfinite(state.ground_up_m):

@@ -1,0 +1,1 @@
+"""The terms of the bundle adjustment's cost, one to a file."""
