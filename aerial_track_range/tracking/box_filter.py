@@ -9,29 +9,14 @@ import numpy as np
 
 from aerial_track_range.common.arrays import Bools, Floats, Ints
 from aerial_track_range.motion.features import warp
-
-# Each is for the centre, then for the size.
-_MEASURED = 0.055, 0.15
-_FIRST_RATE = 2.1, 0.22
-_RATE_NOISE = 0.45, 0.065
-_VALUE_NOISE = 0.07, 0.08
-_LEAST_NOISE_PX = 0.7
-_OTHER_SIDE = 0.75
-_SIZE_SETTLES_S = 0.6
-# Objects stand above the plane that a homography describes, so it moves them a little wrongly.
-_PARALLAX = 0.02
+from aerial_track_range.tracking.config import Filter
 
 _TO_SHAPE = np.array([[0.5, 0, 0.5, 0], [0, 0.5, 0, 0.5], [-1, 0, 1, 0], [0, -1, 0, 1]])
 _TO_BOX = np.linalg.inv(_TO_SHAPE)
 _STEPS = np.array([[0, 0], [1, 0], [0, 1]])
-
-
-def _variances(sigmas: tuple[float, float]) -> Floats:
-    return np.repeat(sigmas, 2)[:, None] ** 2
-
-
-_MEASURED_VAR, _FIRST_RATE_VAR, _RATE_VAR, _VALUE_VAR = map(
-    _variances, (_MEASURED, _FIRST_RATE, _RATE_NOISE, _VALUE_NOISE)
+_MEASURED, _FIRST_RATE, _ACCELERATION = (
+    np.repeat(each, 2)[:, None] ** 2
+    for each in (Filter.measured, Filter.first_rate, Filter.acceleration)
 )
 
 
@@ -43,12 +28,12 @@ def shapes_of(boxes: Floats) -> Floats:
 def measurement_noise(shapes: Floats, level: float = 1.0) -> Floats:
     """The variance of a detector's error in each. It depends on both sides of the box."""
     sides = shapes.take((2, 3, 2, 3), axis=0)
-    blended = sides + _OTHER_SIDE * (sides[::-1] - sides)
-    return level * _MEASURED_VAR * sides * blended + _LEAST_NOISE_PX**2
+    blended = (sides + 3 * sides[::-1]) / 4
+    return level * _MEASURED * sides * blended + Filter.least_px**2
 
 
 def _area(shapes: Floats) -> Floats:
-    return np.maximum(shapes[2] * shapes[3], 36.0)
+    return np.maximum(shapes[2] * shapes[3], Filter.least_side_px**2)
 
 
 class BoxFilters:
@@ -75,7 +60,7 @@ class BoxFilters:
 
     def add(self, shapes: Floats) -> None:
         new = np.zeros((5, *shapes.shape))
-        new[0], new[2], new[4] = shapes, measurement_noise(shapes), _FIRST_RATE_VAR * _area(shapes)
+        new[0], new[2], new[4] = shapes, measurement_noise(shapes), _FIRST_RATE * _area(shapes)
         self.state = np.concatenate([self.state, new], axis=2)
 
     def keep(self, which: Bools) -> None:
@@ -83,7 +68,7 @@ class BoxFilters:
 
     def predict(self, seconds: float, process_noise_scale: float = 1.0) -> None:
         """`process_noise_scale` scales the variance of the objects' accelerations."""
-        t, kept = seconds, np.exp(-seconds / _SIZE_SETTLES_S)
+        t, kept = seconds, np.exp(-seconds / Filter.size_settles_s)
         step = np.array(
             [
                 [1, t, 0, 0, 0],
@@ -96,9 +81,9 @@ class BoxFilters:
         area = _area(self.state[0])
         state = (step @ self.state.reshape(5, -1)).reshape(self.state.shape)
         process_noise = np.array([t**3 / 3, t * t / 2, t])[:, None, None] * (
-            _RATE_VAR * process_noise_scale
+            _ACCELERATION * process_noise_scale
         )
-        process_noise[0] += _VALUE_VAR * t
+        process_noise[0] += Filter.random_walk**2 * t
         state[2:] += process_noise * area
         state[1, 2:] *= kept
         np.maximum(state[0, 2:], 1.0, out=state[0, 2:])
@@ -109,7 +94,7 @@ class BoxFilters:
         value, rate, variance = self.state[:3]
         steps = warp(now_from_before, value[:2].T[:, None] + _STEPS)
         centre, local = steps[:, 0].T, steps[:, 1:] - steps[:, :1]
-        variance[:2] += _PARALLAX**2 * ((centre - value[:2]) ** 2).sum(axis=0)
+        variance[:2] += Filter.parallax**2 * ((centre - value[:2]) ** 2).sum(axis=0)
         rate[:2] = np.einsum("in,nij->jn", rate[:2], local)
         value[2:] *= np.hypot(*local[:, 0].T).clip(0.5, 2)
         value[:2] = centre

@@ -9,14 +9,8 @@ from aerial_track_range.common.arrays import Floats
 from aerial_track_range.tracking import box_motion
 from aerial_track_range.tracking.association import Matches, Measurements, associate
 from aerial_track_range.tracking.box_filter import BoxFilters, measurement_noise
+from aerial_track_range.tracking.config import BoxMotion, Filter
 from aerial_track_range.tracking.track_table import TrackTable
-
-_WEAK_BOX_NOISE = 1.1
-_DRIFT_TO_RATE = 0.4
-_JOLT_FREEDOM = 30.0
-# The mean squared surprise, in sigmas, at which each allowance stays as it is; and its limits.
-_PROCESS_NOISE, _MEASUREMENT_NOISE = (0.5, 0.1, 30.0), (0.45, 0.3, 4.0)
-_ADAPTING = 0.05
 
 
 class Matcher:
@@ -32,23 +26,19 @@ class Matcher:
             matches = self._associate(measured)
         if not (count := len(matches.tracks)):
             return matches
-        predicted, shapes, noise, innovation_variance = self._compared(matches, measured)
+        predicted, shapes, noise, variance = self._compared(matches, measured)
         innovation = shapes - predicted
         if not camera_known and count > 2:
-            drift = box_motion.common_drift(
-                predicted, innovation, innovation_variance, filters.shapes, 1.0
-            )
+            drift = box_motion.common_drift(predicted, innovation, variance, filters.shapes, 1.0)
             filters.shapes[:2] += drift
-            filters.rates[:2] += drift * (_DRIFT_TO_RATE / max(step_s, 0.1))
+            filters.rates[:2] += drift * (BoxMotion.to_rate / max(step_s, 0.1))
         filters.update(matches.tracks, shapes, noise)
-        x, y, width, height = (
-            np.minimum(innovation**2 / innovation_variance, 4.0).sum(axis=1).tolist()
-        )
+        x, y, width, height = np.minimum(innovation**2 / variance, 4.0).sum(axis=1).tolist()
         self.process_noise_scale = _adapted(
-            self.process_noise_scale, (x + y) / (2 * count), *_PROCESS_NOISE
+            self.process_noise_scale, (x + y) / (2 * count), *Filter.process_level
         )
         self._noise_scale = _adapted(
-            self._noise_scale, (width + height) / (2 * count), *_MEASUREMENT_NOISE
+            self._noise_scale, (width + height) / (2 * count), *Filter.measurement_level
         )
         return matches
 
@@ -61,13 +51,15 @@ class Matcher:
         """For each pair: predicted and seen shape, the latter's variance, and that of the two."""
         predicted = self._filters.shapes.take(matches.tracks, axis=1)
         noise = measurement_noise(predicted, self._noise_scale)
-        noise *= np.exp(_WEAK_BOX_NOISE * (0.7 - measured.scores.take(matches.detections)))
-        innovation_variance = self._filters.variances.take(matches.tracks, axis=1) + noise
+        noise *= np.exp(
+            Filter.weak_box * (Filter.usual_score - measured.scores.take(matches.detections))
+        )
+        variance = self._filters.variances.take(matches.tracks, axis=1) + noise
         return (
             predicted,
             measured.shapes.take(matches.detections, axis=1),
             noise,
-            innovation_variance,
+            variance,
         )
 
     def _compensate_jolt(self, matches: Matches, measured: Measurements) -> bool:
@@ -75,25 +67,24 @@ class Matcher:
         that explains it, and moves every track with it."""
         filters, current = self._filters, self._tracks.unseen_s == 0
         count = int(np.count_nonzero(current))
-        landed = np.count_nonzero(matches.crowding.take(matches.detections) > 0.4)
-        if count < 2 or landed >= 0.65 * min(count, len(measured.scores)):
+        landed = np.count_nonzero(matches.crowding.take(matches.detections) > 0.5)
+        if count < 2 or 2 * landed > min(count, len(measured.scores)):
             return False
         if (shift := box_motion.voted_shift(filters.shapes[:, current], measured.shapes)) is None:
             return False
         filters.shapes[:2] += shift[:, None]
-        filters.variances[:2] += 0.05**2 * (shift @ shift)
         for _ in range(2):
             if len((matches := self._associate(measured)).tracks) > 2:
-                predicted, shapes, _, innovation_variance = self._compared(matches, measured)
+                predicted, shapes, _, variance = self._compared(matches, measured)
                 filters.shapes[:2] += box_motion.common_drift(
                     predicted,
                     shapes - predicted,
-                    innovation_variance,
+                    variance,
                     filters.shapes,
-                    _JOLT_FREEDOM,
+                    BoxMotion.jolt,
                 )
         return True
 
 
 def _adapted(level: float, innovation: float, usual: float, least: float, most: float) -> float:
-    return min(max(level * math.exp(_ADAPTING * (innovation - usual)), least), most)
+    return min(max(level * math.exp(Filter.adapting * (innovation - usual)), least), most)

@@ -4,12 +4,10 @@ import numpy as np
 
 from aerial_track_range.common.arrays import Bools, Floats, Ints, Names
 from aerial_track_range.common.classes import group_of
+from aerial_track_range.tracking.config import Life
 
 # Rows of the table, which has a column for each track. From `_VOTES` on, each is a class.
 _ID, _HITS, _UNSEEN_S, _SCORE, _MEAN_SCORE, _GROUP, _VOTES = range(7)
-_SCORES_AVERAGED = 10
-# A track is confirmed once its scores add up to this much over most of the starting score.
-_CONFIRMING_SURPLUS = 0.25
 
 
 class TrackTable:
@@ -62,12 +60,11 @@ class TrackTable:
         part = self._table.take(columns, axis=1)
         part[_HITS] += 1
         part[_UNSEEN_S], part[_SCORE] = 0, scores
-        part[_MEAN_SCORE] += (scores - part[_MEAN_SCORE]) / np.minimum(
-            part[_HITS], _SCORES_AVERAGED
-        )
+        part[_MEAN_SCORE] += (scores - part[_MEAN_SCORE]) / part[_HITS]
         part[_VOTES + kinds, np.arange(len(kinds))] += scores + 1e-6
+        share, surplus = Life.confirming
         for column in (part[_ID] == 0).nonzero()[0].tolist():
             hits, mean = part[_HITS, column], part[_MEAN_SCORE, column]
-            if least is None or (hits >= 2 and hits * (mean - 0.8 * least) >= _CONFIRMING_SURPLUS):
+            if least is None or (hits >= 2 and hits * (mean - share * least) >= surplus):
                 part[_ID, column] = self.new_id()
         self._table[:, columns] = part

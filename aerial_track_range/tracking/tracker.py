@@ -8,14 +8,13 @@ from aerial_track_range.detection.detections import Detections
 from aerial_track_range.settings import Settings
 from aerial_track_range.tracking.association import Matches, Measurements
 from aerial_track_range.tracking.box_filter import BoxFilters, shapes_of
+from aerial_track_range.tracking.config import Life
 from aerial_track_range.tracking.matcher import Matcher
 from aerial_track_range.tracking.track_table import TrackTable
 from aerial_track_range.tracking.tracks import Tracks
 
-_CROWDED = 1.8
-_COAST_S, _COAST_HITS, _COAST_SIZES, _EDGE_SIZES = 0.7, 5.0, 0.35, 0.07
-# Between photos the filters are told that little time has passed, so they expect no motion.
-_PHOTO_STEP_S, _PHOTOS_REMEMBERED = 1 / 30, 15
+# Between photos the filters step by one video frame, so they expect no motion.
+_PHOTO_STEP_S = 1 / 30
 
 
 class Tracker:
@@ -94,7 +93,7 @@ class Tracker:
         memory_s, self._stamp_ns = self.settings.track_memory_s, stamp_ns
         linked = step_s <= max(memory_s, 1)
         if self._photos:  # only what stands still can be followed across seconds
-            step_s, memory_s = _PHOTO_STEP_S, _PHOTOS_REMEMBERED * _PHOTO_STEP_S
+            step_s, memory_s = _PHOTO_STEP_S, Life.photos_remembered * _PHOTO_STEP_S
             linked = now_from_before is not None
         kept = (self._tracks.unseen_s <= memory_s * (self._tracks.ids > 0)) & linked
         if not kept.all():
@@ -109,7 +108,7 @@ class Tracker:
         """Gives the tracks that have a detection, new ones included, and those detections."""
         # A box on top of a track is most often a second box for its object, so it must be stronger.
         least = self.settings.track_score
-        fresh = measured.scores >= least + (1 - least) * _CROWDED * matches.crowding
+        fresh = measured.scores >= least + (1 - least) * 2 * matches.crowding
         fresh[matches.detections] = False
         (new,) = fresh.nonzero()
         if not len(new):
@@ -129,10 +128,13 @@ class Tracker:
         room = np.minimum(boxes[:, :2] - edges[:2], edges[2:] - boxes[:, 2:]).T / shapes[2:]
         coasting = table.unseen_s > 0
         likely = (
-            (table.unseen_s * (1 + _COAST_HITS / table.hits) < _COAST_S * (not self._photos))
+            (
+                table.unseen_s * (1 + Life.coast_hits / table.hits)
+                < Life.coast_s * (not self._photos)
+            )
             & (table.mean_scores > self.settings.track_score)
-            & (variances[0] + variances[1] < _COAST_SIZES**2 * shapes[2] * shapes[3])
-            & (np.minimum(room[0], room[1]) > _EDGE_SIZES)
+            & (variances[0] + variances[1] < Life.coast_sigma**2 * shapes[2] * shapes[3])
+            & (np.minimum(room[0], room[1]) > Life.edge)
         )
         shown = (table.ids > 0) & (likely | ~coasting)
         if size is not None:

@@ -1,4 +1,4 @@
-"""How an object looks, as a unit vector: two looks are as far apart as 1 less their dot product."""
+"""How an object looks, as a unit vector: two are as far apart as 1 less their dot product."""
 
 from typing import Protocol
 
@@ -11,6 +11,7 @@ from aerial_track_range.detection.onnx_model import OnnxModel
 from aerial_track_range.geometry import boxes as box_math
 from aerial_track_range.geometry.rotations import unit
 
+# The crop's side in pixels, and its reach in sizes of the box.
 _SIDE, _SURROUND = 24, 1.5
 _X, _Y = (axis.ravel() for axis in np.meshgrid(*[np.linspace(-_SURROUND, _SURROUND, _SIDE)] * 2))
 _MIDDLE = (1.1 - _X**2 - _Y**2).clip(0).astype(np.float32)
@@ -19,6 +20,7 @@ _LOWER = (0.5 + 1.5 * _Y).clip(0, 1).astype(np.float32)
 _HALVES = np.stack([1 - _LOWER, _LOWER])
 _QUARTERS = np.vstack([_HALVES * (_X < 0), _HALVES * (_X > 0)]) * _MIDDLE
 _DIRECTIONS = 6
+# Edges change with the pose, so colour counts for more.
 _GRADIENT_SHARE = 0.15
 _IMAGENET_MEAN, _IMAGENET_SPREAD = np.array([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]])
 _USUAL_INPUT = (128, 256)

@@ -5,12 +5,7 @@ import numpy as np
 from aerial_track_range.common.arrays import Bools, Floats
 from aerial_track_range.geometry import boxes as box_math
 from aerial_track_range.tracking.box_filter import BoxFilters, measurement_noise, shapes_of
-
-_DISTANCE, _OVERLAP, _GROWTH = 13.0, 0.3, 1.7
-# Without the detector the filter is stiffer, or a tree in front would stop a passing car.
-_PROCESS_NOISE, _PATCH_PROCESS_NOISE = 2.0, 0.5
-# Against a detector's usual error. A patch is easily pulled aside, but grows in small steps.
-_NOISE, _PATCH_NOISE = 0.3, np.array([[1.5], [1.5], [0.06], [0.06]])
+from aerial_track_range.tracking.config import Locking
 
 
 class Gate:
@@ -33,7 +28,8 @@ class Gate:
 
     def predict(self, seconds: float, now_from_before: Floats | None) -> None:
         self._undetected_s += seconds
-        self._filter.predict(seconds, _PROCESS_NOISE if self._detected else _PATCH_PROCESS_NOISE)
+        # Without the detector the filter is stiffer, or a tree in front would stop a passing car.
+        self._filter.predict(seconds, 2 if self._detected else 0.5)
         if now_from_before is not None:
             self._filter.compensate_camera_motion(now_from_before)
 
@@ -43,17 +39,22 @@ class Gate:
             (shapes_of(boxes) - self._filter.shapes)[:2] ** 2 / self._innovation_variance
         ).sum(axis=0)
         places = np.array([self.box, self._last_box])[:, None]
-        return (distance < _DISTANCE) | (box_math.iou(boxes, places) > _OVERLAP).any(axis=0)
+        return (distance < Locking.gate_chi2) | (
+            box_math.iou(boxes, places) > Locking.most_shared
+        ).any(axis=0)
 
     def admits(self, box: Floats) -> bool:
         """By place and size. The size is less sure the longer the detector has been silent."""
         growth = abs(np.log(box_math.areas(box) / box_math.areas(self._last_box))) / 2
-        allowed = np.log(_GROWTH) + min(0.15 * self._undetected_s, 0.4)
+        allowed = np.log(Locking.growth) * min(1 + self._undetected_s / (2 * Locking.memory_s), 2)
         return bool(growth < allowed and self.holds(box[None])[0])
 
     def update(self, box: Floats, detected: bool) -> None:
         shapes = shapes_of(box[None])
-        noise = measurement_noise(shapes) * (_NOISE if detected else _PATCH_NOISE)
+        noise = (
+            measurement_noise(shapes)
+            * np.c_[[Locking.detection_noise] if detected else [*Locking.patch_noise]]
+        )
         self._filter.update(np.zeros(1, int), shapes, noise)
         self._last_box, self._detected = box, detected
         self._undetected_s *= not detected

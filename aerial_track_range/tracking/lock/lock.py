@@ -6,14 +6,13 @@ from aerial_track_range.common.arrays import Floats, Ints
 from aerial_track_range.common.clock import NS
 from aerial_track_range.common.errors import InputError
 from aerial_track_range.geometry import boxes as box_math
+from aerial_track_range.tracking.config import Life, Locking
 from aerial_track_range.tracking.lock.appearance import Appearance
 from aerial_track_range.tracking.lock.status import Designation, LockStatus, Scene, State
 from aerial_track_range.tracking.lock.target import Target
 from aerial_track_range.tracking.tracker import Tracker
 from aerial_track_range.tracking.tracks import Tracks
 
-_TENTATIVE_NS, _COAST_NS = 3 * NS // 10, 7 * NS // 10
-_SAME_OBJECT_OVERLAP = 0.4
 _LEAST_SIDE_PX = 3
 
 
@@ -57,7 +56,7 @@ class Lock:
         """An object in sight goes on under its id, if the tracker has it on the same box."""
         if (target := self._target) and (scene := self._scene) and target.in_sight and target.owner:
             own = scene.owners == target.owner
-            if (box_math.iou(scene.detections.boxes[own], target.box) > _SAME_OBJECT_OVERLAP).any():
+            if (box_math.iou(scene.detections.boxes[own], target.box) > Locking.same_iou).any():
                 scene.owners[own] = self._tracker.rename(target.owner, self._id)
         self._target, self._lost = None, False
 
@@ -66,7 +65,10 @@ class Lock:
         if not (target := self._target):
             return LockStatus(needs_redesignation=self._lost)
         state: State = "locked" if target.in_sight else "uncertain"
-        if self._picked_by == "automatic" and target.seen_ns - target.first_ns < _TENTATIVE_NS:
+        if (
+            self._picked_by == "automatic"
+            and target.seen_ns - target.first_ns < Locking.tentative_s * NS
+        ):
             state = "tentative"
         return LockStatus(state, self._id, target.box, target.confused, self._picked_by)
 
@@ -81,7 +83,7 @@ class Lock:
             hidden |= (tracks.ids == target.owner) & (box_math.shared_area(tracks.boxes, box) > 0)
         angle = next(iter(tracks.edge_angle[hidden]), np.nan)
         tracks = tracks[~hidden]
-        if target.confused or unseen_ns > _COAST_NS or not box_math.areas(box):
+        if target.confused or unseen_ns > Life.coast_s * NS or not box_math.areas(box):
             return tracks
         row = (self._id, box, target.score, target.name, not target.in_sight, angle)
         tracks = tracks.joined(Tracks(*(np.array([each]) for each in row)))
@@ -90,7 +92,7 @@ class Lock:
     def _begin(self, scene: Scene, row: int | None, box: Floats, picked_by: str) -> None:
         """Pointing again at an object in sight keeps its id. Any other lock has another."""
         owner, old = 0 if row is None else int(scene.owners[row]), self._target
-        if not (old and old.in_sight and box_math.iou(old.box, box) > _SAME_OBJECT_OVERLAP):
+        if not (old and old.in_sight and box_math.iou(old.box, box) > Locking.same_iou):
             self.release()
             self._id = owner or self._tracker.new_id()
             if owner:
@@ -118,7 +120,7 @@ def _pointed_at(scene: Scene, choice: Designation) -> tuple[int | None, Floats]:
                 f"{width}x{height} image."
             )
         fits = box_math.iou(boxes, box)
-        if fits.max(initial=0) <= _SAME_OBJECT_OVERLAP:
+        if fits.max(initial=0) <= Locking.same_iou:
             return None, box
         row = int(fits.argmax())
     elif choice.pixel is not None:

@@ -11,14 +11,15 @@ from aerial_track_range.common.images import cut_out
 from aerial_track_range.geometry import boxes as box_math
 from aerial_track_range.geometry.rotations import unit
 from aerial_track_range.motion.features import warp
+from aerial_track_range.tracking.config import Locking
 
-_SIDE_PX = 22
-_MARGIN = 1.2
+# The template's usual side, and how far it reaches beyond the box, so that it holds the outline.
+_SIDE_PX, _MARGIN = 22, 1.2
 _SCALES = (1.0, 0.96, 1.04)
-_RESCALING_COST = 0.004
-_STRAYING_COST = 0.02
+# In correlation: of changing its scale, and of each squared sigma from the prediction.
+_RESCALING_COST, _STRAYING_COST = 0.004, 0.02
+# Colour differences are this much weaker than lightness in natural images.
 _CHROMA = 3.0
-_HISTORY_NS = 3 * NS // 2
 
 
 @dataclass(frozen=True)
@@ -41,12 +42,12 @@ class Patch:
         self._past = [
             replace(view, now_from_then=now_from_before @ view.now_from_then)
             for view in self._past
-            if now_from_before is not None and stamp_ns - view.stamp_ns < _HISTORY_NS
+            if now_from_before is not None and stamp_ns - view.stamp_ns < Locking.memory_s * NS
         ]
 
     def remember(self, stamp_ns: int, image: Image, box: Floats) -> None:
         """Keeps a few recent views, for the ground that they show."""
-        if not self._past or stamp_ns - self._past[-1].stamp_ns > _HISTORY_NS / 4:
+        if not self._past or stamp_ns - self._past[-1].stamp_ns > Locking.memory_s * NS / 4:
             self._past.append(_View(stamp_ns, image, box, np.eye(3)))
 
     def as_ground(self, image: Image, box: Floats) -> float:
@@ -56,7 +57,7 @@ class Patch:
             start, end = warp(np.linalg.inv(view.now_from_then), box.reshape(2, 2))
             size = np.linalg.norm(end - start) * unit(box_math.sizes(box))
             then = box_math.from_centres((start + end) / 2, size)
-            if box_math.iou(then, view.box) < 0.25:
+            if box_math.iou(then, view.box) < Locking.most_shared:
                 fits = cv2.matchTemplate(self._cut(view.image, then, 3), now, cv2.TM_CCOEFF_NORMED)
                 best = max(best, float(fits.max()))
         return best

@@ -1,4 +1,4 @@
-"""What the lock is told, what it sees, and what it says."""
+"""The lock's inputs and its status."""
 
 from dataclasses import dataclass
 from typing import Literal

@@ -8,21 +8,11 @@ from aerial_track_range.common.arrays import Bools, Floats, Ints
 from aerial_track_range.common.clock import NS
 from aerial_track_range.geometry import boxes as box_math
 from aerial_track_range.geometry.rotations import unit
+from aerial_track_range.tracking.config import Locking
 from aerial_track_range.tracking.lock.appearance import Appearance
 from aerial_track_range.tracking.lock.gate import Gate
 from aerial_track_range.tracking.lock.patch import Patch
 from aerial_track_range.tracking.lock.status import Scene
-
-_WATCHED_SIZES, _MOST_WATCHED = 5.0, 10
-_LOOK_SETTLES_S = 1.5
-# Distances between looks, as a multiple of the object's usual distance from itself, plus a floor.
-_MATCH, _ALIKE, _MOST_UNLIKE = (3.0, 0.12), (1.5, 0.04), 0.42
-_SURE_SCORE, _RIVAL_SCORE = 0.4, 0.3
-_WEAK_OVERLAP, _AGREEING_OVERLAP = 0.5, 0.65
-_LEAST_CORRELATION, _CLEAN_CORRELATION = 0.62, 0.75
-# A patch that learns quickly from its own finds drifts onto the ground.
-_PATCH_SETTLES_S, _UNAIDED_PATCH_SETTLES_S = 0.25, 2.0
-_LONG_MISS_NS, _CONFIRMING_NS = NS // 2, NS // 5
 
 
 @dataclass(frozen=True)
@@ -43,7 +33,7 @@ class Target:
     def __init__(self, appearance: Appearance, scene: Scene, box: Floats, row: int | None) -> None:
         self._appearance, self._patch = appearance, Patch(scene.image, box)
         self._template = appearance.describe(scene.image, box[None])[0]
-        self._usual, self._hits = 0.04, 1
+        self._usual, self._hits = Locking.alike[1], 1
         self._gate = Gate(box)
         self._rivals: dict[int, Floats] = {}
         self._suspects: dict[int, Floats] = {}
@@ -76,7 +66,7 @@ class Target:
         close = [each for each in ids[self._gate.holds(boxes)].tolist() if each in self._rivals]
         self._suspects |= {each: self._rivals[each] for each in close}
         unlike = (1 - descriptor @ self._template for descriptor in self._suspects.values())
-        self.confused |= bool(min(unlike, default=1) < self._limit(_ALIKE))
+        self.confused |= bool(min(unlike, default=1) < self._limit(Locking.alike))
         if self.confused:
             return
         self._patch.compensate_camera_motion(scene.stamp_ns, scene.now_from_before)
@@ -88,13 +78,17 @@ class Target:
         self._patch.remember(scene.stamp_ns, scene.image, self.box)
 
     def _limit(self, rule: tuple[float, float]) -> float:
-        return min(rule[0] * self._usual + rule[1], _MOST_UNLIKE)
+        return min(rule[0] * self._usual + rule[1], Locking.most_unlike)
 
     def _nearby(self, scene: Scene) -> list[Candidate]:
         boxes = scene.detections.boxes
         apart = np.linalg.norm(box_math.centres(boxes) - box_math.centres(self.box), axis=1)
-        watched = (apart < _WATCHED_SIZES * max(box_math.sizes(self.box))) | self._gate.holds(boxes)
-        rows = np.flatnonzero(watched)[apart[watched].argsort(kind="stable")[:_MOST_WATCHED]]
+        watched = (apart < Locking.watched * max(box_math.sizes(self.box))) | self._gate.holds(
+            boxes
+        )
+        rows = np.flatnonzero(watched)[
+            apart[watched].argsort(kind="stable")[: Locking.most_watched]
+        ]
         if not len(rows):
             return []
         descriptors = self._appearance.describe(scene.image, boxes[rows])
@@ -102,18 +96,18 @@ class Target:
 
     def _choose(self, scene: Scene, nearby: list[Candidate]) -> Candidate | None:
         fitting = [each for each in nearby if self._fits(each)]
-        sure = [each for each in fitting if scene.detections.scores[each.row] >= _SURE_SCORE]
+        sure = [each for each in fitting if scene.detections.scores[each.row] >= Locking.sure_score]
         if not sure:  # a weak box is often of a part, so it must agree with the patch
             patch = self._by_patch(scene)
-            box, least = (patch.box, _AGREEING_OVERLAP) if patch else (self.box, _WEAK_OVERLAP)
+            box, least = (patch.box, Locking.agreeing_iou) if patch else (self.box, 0.5)
             return next((e for e in fitting if box_math.iou(e.box, box) > least), patch)
         best = max(
             sure, key=lambda e: e.descriptor @ self._template + box_math.iou(e.box, self.box) / 5
         )
-        margin = self._limit(_ALIKE) - self._usual
+        margin = self._limit(Locking.alike) - self._usual
         self.confused = any(
             (best.descriptor - other.descriptor) @ self._template < margin
-            and _apart(best.box, other.box, 0.3)
+            and _apart(best.box, other.box)
             for other in sure
         )
         return None if self.confused else best
@@ -121,7 +115,7 @@ class Target:
     def _by_patch(self, scene: Scene) -> Candidate | None:
         box, correlation = self._patch.find(scene.image, self.box, self._gate.sigma_px)
         shown = box_math.areas(box_math.clipped(box, *scene.size)) / box_math.areas(box)
-        if correlation < _LEAST_CORRELATION or shown < 0.6:
+        if correlation < Locking.least_correlation or shown < 0.5:
             return None
         if self._patch.as_ground(scene.image, box) > correlation:
             return None
@@ -132,24 +126,27 @@ class Target:
     def _fits(self, candidate: Candidate) -> bool:
         """It passes the gate, and is clearly more like the target than like any suspect."""
         others = (
-            (1 - candidate.descriptor @ descriptor) / 1.5 for descriptor in self._suspects.values()
+            (1 - candidate.descriptor @ descriptor) / Locking.alike[0]
+            for descriptor in self._suspects.values()
         )
-        alike = 1 - candidate.descriptor @ self._template < min([self._limit(_MATCH), *others])
+        alike = 1 - candidate.descriptor @ self._template < min(
+            [self._limit(Locking.match), *others]
+        )
         return bool(alike) and self._gate.admits(candidate.box)
 
     def _accept(self, scene: Scene, candidate: Candidate, step_ns: int) -> None:
         self._gate.update(candidate.box, detected=candidate.row is not None)
-        if scene.stamp_ns - self.seen_ns > _LONG_MISS_NS + step_ns:
-            self._trusted_ns = scene.stamp_ns + _CONFIRMING_NS
+        if scene.stamp_ns - self.seen_ns > Locking.long_miss_s * NS + step_ns:
+            self._trusted_ns = scene.stamp_ns + round(Locking.confirming_s * NS)
         self.seen_ns = scene.stamp_ns
         self._record_hit(scene, candidate.row)
-        if self._suspects or candidate.correlation < _CLEAN_CORRELATION:
+        if self._suspects or candidate.correlation < Locking.clean_correlation:
             return  # something else may be in its box
         self._hits += 1
-        share = max(min(step_ns / NS / _LOOK_SETTLES_S, 0.2), 1 / self._hits)
+        share = max(-np.expm1(-step_ns / NS / Locking.memory_s), 1 / self._hits)
         self._usual += share * (1 - candidate.descriptor @ self._template - self._usual)
         self._template = unit(self._template + share * (candidate.descriptor - self._template))
-        settles_s = _UNAIDED_PATCH_SETTLES_S if candidate.row is None else _PATCH_SETTLES_S
+        settles_s = Locking.patch_settles_s[candidate.row is None]
         self._patch.learn(scene.image, candidate.box, min(step_ns / NS / settles_s, 1))
 
     def _record_hit(self, scene: Scene, row: int | None) -> None:
@@ -161,12 +158,12 @@ class Target:
     def _meet_rivals(self, scene: Scene, own: Candidate, nearby: list[Candidate]) -> None:
         for each in nearby:
             owner, score = int(scene.owners[each.row]), scene.detections.scores[each.row]
-            if owner and score > _RIVAL_SCORE and _apart(own.box, each.box, 0.2):
+            if owner and score > Locking.rival_score and _apart(own.box, each.box):
                 before = self._rivals.get(owner, each.descriptor)
-                self._rivals[owner] = unit(before + 0.3 * (each.descriptor - before))
+                self._rivals[owner] = unit(2 * before + each.descriptor)
 
 
-def _apart(a: Floats, b: Floats, most_shared: float) -> bool:
+def _apart(a: Floats, b: Floats) -> bool:
     """A box that lies much within another may be a second box of the same object."""
     smaller = min(box_math.areas(a), box_math.areas(b))
-    return bool(box_math.shared_area(a, b) < most_shared * smaller)
+    return bool(box_math.shared_area(a, b) < Locking.most_shared * smaller)
