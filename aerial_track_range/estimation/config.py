@@ -47,6 +47,7 @@ class Integrity:
     patience_s = 0.7  # a mismatch that lasts longer is no glitch
     keyframes_to_trust = 5  # a shorter window fits almost anything
     observable_focal = 0.07  # a window that shows the focal length less well must not move it
+    changed_focal = 0.035  # this far beyond its calibration's error, the lens has changed
     least_zoom = 0.015  # smaller changes cannot be told from travel
     coasting_s = 20.0  # how long the map outlives its features
     coasting_sigma = 0.08  # whatever lost the features may also have made the map wrong
@@ -60,6 +61,7 @@ class VisualAttitude:
     stated = radians(3), radians(3), radians(10)  # of the tilt and heading that a user gives
     worst_sigma = 0.35  # beyond this, places on the map mean nothing
     least_travel_m = 1.5  # less gives no direction, even with steady GNSS
+    skyward = 0.35  # the sine of the most that a camera looks up, or leans past straight down
     steep = radians(62)  # from here down, a slow tilt mimics another height
     gimbal_sway, slow_tilt = radians(0.1), radians(2)  # the latter per second
     usual_depth_m = 35.0  # stands in before any is measured

@@ -90,7 +90,8 @@ class FrameAttitude:
         return nav
 
     def _dead_reckon(self, before: View, view: View, nav: NavPoses, depth_m: float) -> None:
-        """Travel also moves the features, so in flight the error soon grows."""
+        """Travel also moves the features, so in flight the error soon grows. So does a turn,
+        which is scaled by a focal length that may be a guess."""
         if (matches := before.matches(view)) is None:
             self.sigma = np.full(3, np.inf)
             return

@@ -193,7 +193,7 @@ class VisualOdometry:
         elif solution and usable:
             zoom = self._zoom_against_map(solution) if self.mode is Mode.COASTING else 0.0
             excess = solver.integrity.focal_excess(solution, solver.focal_sigma)
-            if zoom or excess > Integrity.observable_focal / 2:
+            if zoom or excess > Integrity.changed_focal:
                 return self._lens_changed(zoom)
             solver.integrity.passed(solution)
         if solution and usable:
@@ -210,7 +210,7 @@ class VisualOdometry:
         apart = self.map.disagreement(points_m, self._solver.camera, *pose)
         expected = quadrature(solution.scale_sigma, self._solution.scale_sigma)
         return (
-            apart if abs(apart) > max(Integrity.observable_focal, GATE_SIGMAS * expected) else 0.0
+            apart if abs(apart) > max(2 * Integrity.changed_focal, GATE_SIGMAS * expected) else 0.0
         )
 
     def _accept(self, window: Window, solution: Solution) -> None:

@@ -90,9 +90,7 @@ def _upright(motion: _Motion, travel_m: Floats) -> tuple[float, Floats]:
     right_up, down_up, ahead_up = tries[:, 2].T
     slope = np.arccos((-tries[:, 2] @ unit(motion.ground)).clip(-1, 1))
     cost = (right_up / VisualAttitude.roll / 2) ** 2 + (slope / VisualAttitude.ground_slope) ** 2
-    cost += _WORST_CHI2 * (
-        np.maximum(down_up, ahead_up) > VisualAttitude.worst_sigma
-    )  # upside down, or skyward
+    cost += _WORST_CHI2 * (np.maximum(down_up, ahead_up) > VisualAttitude.skyward)
     return float(cost.min()), tries[cost.argmin()]
 
 

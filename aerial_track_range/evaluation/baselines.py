@@ -24,8 +24,9 @@ from aerial_track_range.readers.bag import Bag
 from aerial_track_range.readers.formats.tables import read_table
 from aerial_track_range.readers.queries import GivenDetections
 from aerial_track_range.settings import Settings
+from aerial_track_range.terrain.config import Ground
 from aerial_track_range.terrain.state import Landmarks, Viewpoint
-from aerial_track_range.terrain.surface import NEIGHBOURS, Surface
+from aerial_track_range.terrain.surface import Surface
 
 _LEAST_ANGLE = np.radians(0.5)
 
@@ -72,7 +73,7 @@ def baselines(flight: Path, tracked: Iterable[tuple[Frame, Features]]) -> Baseli
             drop = -unit(rays) @ pose.world_from_camera[0, 2]
             found.level_ground[rows] = height_m[rows] / np.where(drop > 0, drop, np.nan)
             landmarks = _triangulate(*recent[0], *recent[-1])
-            if len(landmarks) >= NEIGHBOURS:
+            if len(landmarks) >= Ground.neighbours:
                 surface = Surface(
                     landmarks, Viewpoint(pose.position_m[0], pose.world_from_camera[0], 0, 0, 0)
                 )

@@ -12,9 +12,10 @@ from scipy.special import expit
 
 from aerial_track_range.common.arrays import Floats
 from aerial_track_range.common.errors import InputError
+from aerial_track_range.common.statistics import NORMAL_90
 from aerial_track_range.evaluation.comparison import Comparison
 from aerial_track_range.evaluation.scores import pooled, quantile
-from aerial_track_range.ranging.error_model import NORMAL_90, PROMISE, ErrorModel
+from aerial_track_range.ranging.error_model import PROMISE, ErrorModel
 
 LEAST_RANGES = 20
 RUNS_TO_NARROW = 10

@@ -6,10 +6,9 @@ import numpy as np
 from aerial_track_range.common.arrays import Floats, Image
 from aerial_track_range.common.clock import NS
 from aerial_track_range.frame import Frame
+from aerial_track_range.motion.config import Flow
 from aerial_track_range.motion.features import Features, WorkingScale, warp
 from aerial_track_range.motion.flow import flow
-
-_SIDE_PX, _POINTS, _LEAST = 240, 40, 10
 
 
 class CoarseHomography:
@@ -38,20 +37,20 @@ class CoarseHomography:
 
     def _measured(self, frame: Frame, expected: Floats) -> Floats | None:
         if self._start is None:
-            small = self._frame.grey(_SIDE_PX)
-            pixels = self._features.pixels[:: len(self._features.pixels) // _POINTS + 1]
+            small = self._frame.grey(Flow.coarse_side_px)
+            pixels = self._features.pixels[:: len(self._features.pixels) // (Flow.sample // 2) + 1]
             self._start = small, pixels, WorkingScale(self._frame.size, small)
         before, pixels, scale = self._start
-        if len(pixels) < _LEAST or frame.size != self._frame.size:
+        if len(pixels) < Flow.least or frame.size != self._frame.size:
             return None
         points, guess = (
             scale.in_small(each).astype(np.float32) for each in (pixels, warp(expected, pixels))
         )
-        moved, found = flow(before, frame.grey(_SIDE_PX), points, guess, levels=2)
-        if np.count_nonzero(found) < _LEAST:
+        moved, found = flow(before, frame.grey(Flow.coarse_side_px), points, guess, levels=2)
+        if np.count_nonzero(found) < Flow.least:
             return None
         fit, agreeing = cv2.findHomography(points[found], moved[found], cv2.RHO, 0.7, maxIters=40)
-        if fit is None or np.count_nonzero(agreeing) < max(_LEAST, len(points) // 3):
+        if fit is None or np.count_nonzero(agreeing) < max(Flow.least, len(points) // 3):
             return None
         return scale.in_full(fit) if 0.2 < np.linalg.det(fit) < 5 else None
 

@@ -7,8 +7,7 @@ import numpy as np
 
 from aerial_track_range.common.arrays import Bools, Floats, Image, Ints
 from aerial_track_range.geometry import boxes as box_math
-
-_OBJECT_MARGIN_PX = 4
+from aerial_track_range.motion.config import Flow
 
 
 @dataclass(frozen=True)
@@ -32,10 +31,10 @@ def warp(homography: Floats, points: Floats) -> Floats:
 
 def fit_homography(before: Floats, now: Floats, tolerance_px: float) -> Floats | None:
     """The motion of the dominant plane, or None where the matches show none."""
-    if len(before) < 10:
+    if len(before) < Flow.least:
         return None
     found, agreeing = cv2.findHomography(before, now, cv2.RANSAC, tolerance_px, maxIters=300)
-    if found is None or agreeing.sum() < 8 or not 0.05 < np.linalg.det(found) < 20:
+    if found is None or agreeing.sum() < Flow.least or not 0.05 < np.linalg.det(found) < 20:
         return None
     return np.asarray(found, float)
 
@@ -69,7 +68,7 @@ class WorkingScale:
         mask = np.full(self._shape, 255, np.uint8)
         small = boxes / np.tile(np.diag(self._full_from_small)[:2], 2)
         grown = box_math.from_centres(
-            box_math.centres(small), box_math.sizes(small) + 2 * _OBJECT_MARGIN_PX
+            box_math.centres(small), box_math.sizes(small) + 2 * Flow.object_margin_px
         )
         for x1, y1, x2, y2 in grown.clip(0, max(self._shape)).astype(int).tolist():
             mask[y1:y2, x1:x2] = 0

@@ -11,6 +11,7 @@ import numpy as np
 from aerial_track_range.common.arrays import Bools, Floats, Image
 from aerial_track_range.common.clock import NS
 from aerial_track_range.frame import Frame
+from aerial_track_range.motion.config import Flow
 from aerial_track_range.motion.features import (
     Features,
     WorkingScale,
@@ -21,14 +22,10 @@ from aerial_track_range.motion.features import (
 )
 from aerial_track_range.settings import Settings
 
-_WINDOW_PX = 11
-_BORDER_PX = 6
+_BORDER_PX = Flow.window_px // 2 + 1
+# Two levels of the pyramid.
 _COARSE = 4
-_STOP = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 12, 0.02)
-_KEEP_REFERENCE_PX = 3.0
-_KEEP_REFERENCE_NS = 2 * NS
-_LEAST_CORNER = 1.2
-_LEAST_SIMILARITY = 0.6
+_STOP = cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, Flow.iterations, Flow.settled_px
 _PATCH = np.dstack(np.meshgrid(*[np.arange(-4, 5, 2, dtype=np.float32)] * 2)).reshape(-1, 2)
 
 
@@ -62,8 +59,8 @@ class FeatureFlow:
         points, self._points, self._ids = points[kept], self._points[kept], self._ids[kept]
 
         depleted = len(points) <= self._refill_below
-        aged = stamp_ns - self._reference_ns > _KEEP_REFERENCE_NS
-        if motion is None or depleted or aged or moved_px > _KEEP_REFERENCE_PX:
+        aged = stamp_ns - self._reference_ns > Flow.keep_reference_s * NS
+        if motion is None or depleted or aged or moved_px > Flow.keep_reference_px:
             if depleted or aged or stamp_ns - self._refilled_ns > NS // 2:
                 if step is not None:
                     mask = cv2.warpPerspective(mask, step, mask.shape[::-1], borderValue=255)
@@ -78,9 +75,9 @@ class FeatureFlow:
         self, detail: Image, small: Image, hint: Floats | None
     ) -> tuple[Floats, Bools, Floats | None]:
         lost = self._points, np.zeros(len(self._points), bool), None
-        if detail.shape != self._reference.shape or len(self._points) < 10:
+        if detail.shape != self._reference.shape or len(self._points) < Flow.least:
             return lost
-        sample = self._points[:: len(self._points) // 80 + 1]
+        sample = self._points[:: len(self._points) // Flow.sample + 1]
         before, start = self._reference_small, np.eye(3)
         if hint is not None:  # frames were skipped, in which the view may have turned far
             start, shrink = hint @ self._last_from_reference, np.diag([1 / _COARSE, 1 / _COARSE, 1])
@@ -100,10 +97,10 @@ class FeatureFlow:
         warped = cv2.warpPerspective(self._reference, guess, detail.shape[::-1], borderValue=128)
         expected = warp(guess, self._points).astype(np.float32)
         points, found = flow(warped, detail, expected, expected, levels=2)
-        found &= _similarity(warped, expected, detail, points) > _LEAST_SIMILARITY
-        if found.sum() < 10:
+        found &= _similarity(warped, expected, detail, points) > Flow.least_similarity
+        if found.sum() < Flow.least:
             return lost
-        sample = np.flatnonzero(found)[:: found.sum() // 120 + 1]
+        sample = np.flatnonzero(found)[:: found.sum() // Flow.sample + 1]
         refined = fit_homography(self._points[sample], points[sample], 1.5)
         return points, found, guess if refined is None else refined
 
@@ -124,19 +121,19 @@ class FeatureFlow:
         columns = strength.shape[1] // cell
         cells = strength.reshape(-1, cell, columns, cell).swapaxes(1, 2).reshape(-1, cell * cell)
         best = cells.argmax(axis=1)
-        chosen = np.flatnonzero(cells[np.arange(len(cells)), best] > _LEAST_CORNER)
+        chosen = np.flatnonzero(cells[np.arange(len(cells)), best] > Flow.least_corner)
         corner = np.column_stack(np.divmod(chosen, columns)) * cell
         fresh = 2 * (corner + np.column_stack(np.divmod(best[chosen], cell)))[:, ::-1]
         self._ids = np.append(self._ids, self._next_id + np.arange(len(fresh)))
         self._next_id += len(fresh)
-        self._refill_below = int(0.9 * len(self._ids))
+        self._refill_below = int(Flow.refill_share * len(self._ids))
         return np.vstack([points, fresh]).astype(np.float32)
 
 
 def _detail(plain: Image) -> Image:
     """Relative to the local mean, which takes out changes of exposure."""
-    local = cv2.add(cv2.blur(plain, (41, 41)), 16)  # type: ignore[call-overload]
-    return np.asarray(cv2.divide(cv2.add(plain, 16), local, scale=128), np.uint8)  # type: ignore[call-overload]
+    local = cv2.add(cv2.blur(plain, (Flow.exposure_px,) * 2), Flow.black_level)  # type: ignore[call-overload]
+    return np.asarray(cv2.divide(cv2.add(plain, Flow.black_level), local, scale=128), np.uint8)  # type: ignore[call-overload]
 
 
 def flow(
@@ -147,7 +144,7 @@ def flow(
         now,
         points,
         guess.copy(),
-        winSize=(_WINDOW_PX, _WINDOW_PX),
+        winSize=(Flow.window_px, Flow.window_px),
         maxLevel=levels,
         criteria=_STOP,
         flags=cv2.OPTFLOW_USE_INITIAL_FLOW,
@@ -159,13 +156,13 @@ def _coarse_motion(before: Image, now: Image, points: Floats) -> Floats | None:
     """Where plain flow loses a fast pan, phase correlation gives it a start."""
     start = points / _COARSE
     moved, found = flow(before, now, start, start, levels=3)
-    found &= _similarity(before, start, now, moved) > _LEAST_SIMILARITY
+    found &= _similarity(before, start, now, moved) > Flow.least_similarity
     if found.mean() < 0.5:
         shift, _ = cv2.phaseCorrelate(before - np.float32(128), now - np.float32(128))
         other, fits = flow(before, now, start, start + np.array(shift, np.float32), levels=2)
-        fits &= _similarity(before, start, now, other) > _LEAST_SIMILARITY
+        fits &= _similarity(before, start, now, other) > Flow.least_similarity
         moved, found = np.where(fits[:, None], other, moved), found | fits
-    return fit_homography(points[found], moved[found] * _COARSE, 4.0)
+    return fit_homography(points[found], moved[found] * _COARSE, _COARSE)
 
 
 def _similarity(before: Floats, points: Floats, now: Image, moved: Floats) -> Floats:

@@ -9,13 +9,8 @@ import numpy as np
 
 from aerial_track_range.common.arrays import Floats, Ints
 from aerial_track_range.frame import Frame
+from aerial_track_range.motion.config import Matching
 from aerial_track_range.motion.features import Features, WorkingScale, fit_homography, on_mask
-
-_SIDE_PX = 1280
-_KEYPOINTS = 5000
-_CELL_PX = 32
-_RATIO = 0.8
-_LEAST_MATCHES = 25
 
 
 @dataclass(frozen=True)
@@ -31,13 +26,13 @@ class FeatureMatcher:
     """SIFT, checked by epipolar geometry, against the last two photos and the nearest older one."""
 
     def __init__(self, memory: int) -> None:
-        self._sift = cv2.SIFT.create(contrastThreshold=0.015)
+        self._sift = cv2.SIFT.create(contrastThreshold=Matching.contrast)
         self._photos: deque[_Photo] = deque(maxlen=memory)
         self._next_id = 0
 
     def track_features(self, frame: Frame, objects: Floats, _: Floats | None = None) -> Features:
         """`objects` are the boxes in the last photo. Features on them are not matched again."""
-        plain, pose = frame.grey(_SIDE_PX), frame.sensors.body_pose
+        plain, pose = frame.grey(Matching.side_px), frame.sensors.body_pose
         scale, position_m = WorkingScale(frame.size, plain), pose.position_m if pose else None
         if self._photos:
             last = self._photos[-1]
@@ -55,7 +50,7 @@ class FeatureMatcher:
         for partner in self._partners(position_m):
             ours, theirs = _match(photo, partner)
             if partner is self._photos[-1]:
-                motion = fit_homography(partner.points[theirs], points[ours], 8.0)
+                motion = fit_homography(partner.points[theirs], points[ours], Matching.plane_px)
             free = (photo.ids[ours] >= fresh) & ~np.isin(partner.ids[theirs], photo.ids)
             photo.ids[ours[free]] = partner.ids[theirs[free]]
         self._photos.append(photo)
@@ -76,18 +71,20 @@ class FeatureMatcher:
 
 def _spread(keypoints: Sequence[cv2.KeyPoint]) -> Sequence[cv2.KeyPoint]:
     """The strongest of each cell in turn. Foliage has the most, and matches worst."""
-    if len(keypoints) <= _KEYPOINTS:
+    if len(keypoints) <= Matching.keypoints:
         return keypoints
-    column, row = (np.array([each.pt for each in keypoints]) // _CELL_PX).T
-    cell = row * _SIDE_PX + column
+    column, row = (np.array([each.pt for each in keypoints]) // Matching.cell_px).T
+    cell = row * Matching.side_px + column
     order = np.lexsort(([-each.response * each.size**0.5 for each in keypoints], cell))
     rank = np.arange(len(order)) - np.searchsorted(cell[order], cell[order])
-    return [keypoints[index] for index in order[np.argsort(rank, kind="stable")[:_KEYPOINTS]]]
+    return [
+        keypoints[index] for index in order[np.argsort(rank, kind="stable")[: Matching.keypoints]]
+    ]
 
 
 def _match(a: _Photo, b: _Photo) -> tuple[Ints, Ints]:
     none = np.zeros(0, int), np.zeros(0, int)
-    if min(len(a.ids), len(b.ids)) < _LEAST_MATCHES:
+    if min(len(a.ids), len(b.ids)) < Matching.least:
         return none
     similarity = a.descriptors @ b.descriptors.T
     rows, best = np.arange(len(a.ids)), similarity.argmax(axis=1)
@@ -95,14 +92,14 @@ def _match(a: _Photo, b: _Photo) -> tuple[Ints, Ints]:
     mutual = first >= similarity.max(axis=0)[best]
     similarity[rows, best] = 0
     # For unit vectors, squared distance is 2 - 2 * similarity.
-    ours = np.flatnonzero(mutual & (1 - first < _RATIO**2 * (1 - similarity.max(axis=1))))
+    ours = np.flatnonzero(mutual & (1 - first < Matching.ratio**2 * (1 - similarity.max(axis=1))))
     ours = ours[np.unique(best[ours], return_index=True)[1]]
-    if len(ours) < _LEAST_MATCHES:
+    if len(ours) < Matching.least:
         return none
     found, agreeing = cv2.findFundamentalMat(
         a.points[ours], b.points[best[ours]], cv2.FM_RANSAC, 2.0, 0.999
     )
-    if found is None or agreeing.sum() < _LEAST_MATCHES:
+    if found is None or agreeing.sum() < Matching.least:
         return none
     ours = ours[agreeing.ravel() > 0]
     return ours, best[ours]

@@ -10,7 +10,7 @@ from aerial_track_range.common.clock import NS
 from aerial_track_range.common.flags import NONE, Flag
 from aerial_track_range.geometry import rotations
 from aerial_track_range.geometry.geodesy import Anchor
-from aerial_track_range.navigation.config import CLIMB, TRAVEL, TURNING
+from aerial_track_range.navigation.config import CLIMB, TRAVEL, TURNING, Sampling
 from aerial_track_range.navigation.gimbal_samples import GimbalSamples
 from aerial_track_range.navigation.grades import GRADES, Grade
 from aerial_track_range.navigation.readings import (
@@ -28,10 +28,6 @@ from aerial_track_range.navigation.series import Series, Smoothed
 
 _FACING_NORTH = rotations.exp(np.pi / 2 * rotations.UP)
 _RATE_STEP_S = 0.01
-_FIXES_AVERAGED = 50
-_RETURN_AGE_NS = NS // 4
-# The images bridge a lost sample of a gimbal at 1 Hz, but not a gimbal that has stopped.
-_GIMBAL_AGE_NS = 3 * NS
 
 
 @dataclass(frozen=True)
@@ -193,7 +189,7 @@ class Navigation:
         if self.slow_gimbal:
             sample = self.gimbal_sample(int(stamps_ns.max()))
             camera = np.tile(sample.world_from_camera, (2 * count, 1, 1))
-            known &= stamps_ns - sample.stamp_ns < _GIMBAL_AGE_NS
+            known &= stamps_ns - sample.stamp_ns < Sampling.gimbal_age_s * NS
             turning = replace(attitude, drift=np.full(count, np.inf))
         elif (gimbal := self._gimbal.at(stamps_ns, self._until_ns)) is not None:
             camera = _on_gimbal(body, _now_and_soon(gimbal), self._gimbal_against)
@@ -233,7 +229,7 @@ class Navigation:
         recent = [
             e
             for e in self._returns
-            if abs(e.stamp_ns - stamp_ns) < _RETURN_AGE_NS and e.stamp_ns <= self._until_ns
+            if abs(e.stamp_ns - stamp_ns) < LOOKAHEAD_NS and e.stamp_ns <= self._until_ns
         ]
         if not recent:
             return None
@@ -256,7 +252,7 @@ class Navigation:
         if place is None or not place.known[0]:
             return
         epoch, count = int(place.epoch[0]), self._anchored[1]
-        count = min(count + 1, _FIXES_AVERAGED) if epoch == self._anchored[0] else 1
+        count = min(count + 1, Sampling.fixes_averaged) if epoch == self._anchored[0] else 1
         geodetic = (fix.latitude_deg, fix.longitude_deg, fix.altitude_m)
         position_m = place.value[0]
         if self.anchor is not None and count > 1:

@@ -18,3 +18,16 @@ class Dynamics:
 TRAVEL = Dynamics(smoothing_s=0.15, acceleration=1.5, least_step=1.0, longest_hold_s=15.0)
 CLIMB = replace(TRAVEL, longest_hold_s=1.3)
 TURNING = Dynamics(smoothing_s=0.05, acceleration=1.0, least_step=0.15)
+
+
+class Sampling:
+    closest_s = 1 / 70  # faster samples add no information, and would shorten the history
+    longest_gap_s = 5.0  # a stamp farther ahead is wild, or starts the series again
+    stale_s = 0.5  # with no sample this near, there is no pose
+    nearest = 24  # samples that are smoothed together
+    rounded_smoothing_s = 2.5  # coordinates with four decimals step about once in this time
+    step_sigmas = 7.0  # jitter has heavy tails, and a false step costs the map
+    trend, jitter_memory = 8, 60  # samples that give the rate, and that give the noise
+    fixes_averaged = 50  # to tie the odometry's frame to the Earth
+    slow_gimbal_s = 0.22  # an operator can start and stop a turn between slower samples
+    gimbal_age_s = 3.0  # the images bridge a lost sample at 1 Hz, but not a gimbal that has stopped

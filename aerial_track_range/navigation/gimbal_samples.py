@@ -5,11 +5,10 @@ from bisect import bisect_right
 import numpy as np
 
 from aerial_track_range.common.clock import NS
+from aerial_track_range.navigation.config import Sampling
 from aerial_track_range.navigation.readings import GimbalAttitude
 
-# An operator can start and stop a turn in a quarter of a second, unseen by slower samples.
-_LONGEST_STEP_NS = 0.22 * NS
-_CLOSEST_NS, _KEPT, _JUDGED = NS // 70, 1024, 3
+_KEPT, _JUDGED = 1024, 3
 
 
 class GimbalSamples:
@@ -25,7 +24,7 @@ class GimbalSamples:
         step_ns = sample.stamp_ns - self._samples[-1].stamp_ns if self._samples else NS
         if step_ns < -NS // 2:  # time has started again, or the last stamp was wild
             del self._samples[self._count(sample.stamp_ns - 1) :]
-        elif step_ns < _CLOSEST_NS:
+        elif step_ns < Sampling.closest_s * NS:
             return
         self._samples.append(sample)
         del self._samples[:-_KEPT]
@@ -42,7 +41,7 @@ class GimbalSamples:
         if len(last) < _JUDGED:
             return bool(last)
         steps_ns = np.diff([*(each.stamp_ns for each in last), now_ns])
-        return bool(last[-1].stamp_sigma_s or steps_ns.max() > _LONGEST_STEP_NS)
+        return bool(last[-1].stamp_sigma_s or steps_ns.max() > Sampling.slow_gimbal_s * NS)
 
     def _count(self, until_ns: int) -> int:
         return bisect_right(self._samples, until_ns, key=lambda each: each.stamp_ns)

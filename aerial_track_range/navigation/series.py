@@ -6,14 +6,9 @@ import numpy as np
 
 from aerial_track_range.common.arrays import Bools, Floats, Ints
 from aerial_track_range.common.clock import NS
-from aerial_track_range.navigation.config import Dynamics
+from aerial_track_range.navigation.config import Dynamics, Sampling
 
 _CAPACITY = 4096
-_NEAREST = 24
-_CLOSEST_NS = NS // 70
-_LONGEST_GAP_NS = 5 * NS
-_STALE_S = 0.5
-_ROUNDED_SMOOTHING_S = 2.5
 
 
 @dataclass(frozen=True)
@@ -51,15 +46,15 @@ class Series:
         return self._values[self._count - 1] if self._count else None
 
     def add(self, stamp_ns: int, value: Floats) -> None:
-        if self._count and not -NS // 2 < stamp_ns - self.latest_ns < _LONGEST_GAP_NS:
+        if self._count and not -NS // 2 < stamp_ns - self.latest_ns < Sampling.longest_gap_s * NS:
             # One wild stamp is dropped; a second that follows on from it starts the series again.
             outlier, self._outlier = self._outlier, (stamp_ns, value)
-            if outlier is None or not 0 < stamp_ns - outlier[0] < _LONGEST_GAP_NS:
+            if outlier is None or not 0 < stamp_ns - outlier[0] < Sampling.longest_gap_s * NS:
                 return
             self._clear()
             self.add(*outlier)
         self._outlier = None
-        if self._count and stamp_ns - self.latest_ns < _CLOSEST_NS:
+        if self._count and stamp_ns - self.latest_ns < Sampling.closest_s * NS:
             return
         self.latest_ns = stamp_ns
         if self._count and self._dynamics.longest_hold_s and self._is_held(stamp_ns, value):
@@ -68,14 +63,8 @@ class Series:
             self._watch(stamp_ns, value)
         if self._count == _CAPACITY:
             self._count //= 2
-            for column in (
-                self._stamps,
-                self._epochs,
-                self._values,
-                self._jitters,
-                self._holds,
-                self._grains,
-            ):
+            quality = self._jitters, self._holds, self._grains
+            for column in (self._stamps, self._epochs, self._values, *quality):
                 column[: self._count] = column[self._count :]
         row = self._count
         self._stamps[row], self._values[row], self._epochs[row] = stamp_ns, value, self._epoch
@@ -112,20 +101,26 @@ class Series:
     def _watch(self, stamp_ns: int, value: Floats) -> None:
         """Measures the jitter, and starts a new epoch at a step that no motion explains."""
         stamps, values, last = self._stamps, self._values, self._count - 1
-        first = max(last - 8, int(np.searchsorted(self._epochs[: self._count], self._epoch)))
+        first = max(
+            last - Sampling.trend, int(np.searchsorted(self._epochs[: self._count], self._epoch))
+        )
         if first >= last:
             return
         gap_s, base_s = (stamp_ns - stamps[last]) / NS, (stamps[last] - stamps[first]) / NS
         innovation = value - values[last] - (values[last] - values[first]) * gap_s / base_s
-        allowed = max(self._dynamics.least_step, 7 * self._variance**0.5)
+        allowed = max(self._dynamics.least_step, Sampling.step_sigmas * self._variance**0.5)
         allowed += 2 * self._dynamics.acceleration * gap_s * (gap_s + base_s)
-        if self._measured >= 8 and not self._hold_s and innovation @ innovation > allowed**2:
+        if (
+            self._measured >= Sampling.trend
+            and not self._hold_s
+            and innovation @ innovation > allowed**2
+        ):
             self._epoch += 1
             return
         if self._hold_s or gap_s < 2 * base_s / (last - first):
             share = (stamps[last] - stamps[last - 1]) / (stamp_ns - stamps[last - 1])
             kink = values[last] - values[last - 1] - share * (value - values[last - 1])
-            self._measured = min(self._measured + 1, 60)
+            self._measured = min(self._measured + 1, Sampling.jitter_memory)
             self._variance += (
                 kink @ kink / (1.5 * min(len(kink), 3)) - self._variance
             ) / self._measured
@@ -144,15 +139,15 @@ class Series:
         if not count:
             return None
         after = np.searchsorted(self._stamps[:count], stamps_ns)
-        rows = (after - _NEAREST // 2).clip(0, max(count - _NEAREST, 0))[:, None]
-        rows = rows + np.arange(min(_NEAREST, count))
+        rows = (after - Sampling.nearest // 2).clip(0, max(count - Sampling.nearest, 0))[:, None]
+        rows = rows + np.arange(min(Sampling.nearest, count))
         apart_s = (self._stamps[rows] - stamps_ns[:, None]) / NS
         nearest = rows[np.arange(len(rows)), np.abs(apart_s).argmin(axis=1)]
         epoch = self._epochs[nearest]
         distance_s = np.where(self._epochs[rows] == epoch[:, None], np.abs(apart_s), 1e3)
         ranked_s = np.sort(distance_s, axis=1)
         rounded = bool(self._grains[count - 1])
-        least_s = _ROUNDED_SMOOTHING_S if rounded else self._dynamics.smoothing_s
+        least_s = Sampling.rounded_smoothing_s if rounded else self._dynamics.smoothing_s
         reach_s = (ranked_s[:, min(2, count - 1), None] / 1.5).clip(least_s, 10)
         weights = np.exp(-0.5 * (distance_s / reach_s) ** 2) + 1e-12 * (distance_s < 1e3)
         basis = (apart_s / reach_s)[..., None] ** np.arange(3)
@@ -169,5 +164,5 @@ class Series:
             np.maximum(np.linalg.norm(kernel[:, 0], axis=1), 0.8 * rounded),
             self._dynamics.acceleration * bend_s2 / 2,
             epoch,
-            ranked_s[:, 0] < _STALE_S + 2 * self._holds[count - 1],
+            ranked_s[:, 0] < Sampling.stale_s + 2 * self._holds[count - 1],
         )

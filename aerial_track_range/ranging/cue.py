@@ -6,9 +6,8 @@ import numpy as np
 
 from aerial_track_range.common.arrays import Bools, Floats, Ints, Names, Rows
 from aerial_track_range.common.flags import NONE, Flag
+from aerial_track_range.common.statistics import GATE_SIGMAS
 
-_AGREE_SIGMAS = 3.0
-_WORST_SIGMA = 1.0
 # These take their scale from the aircraft's travel or from sizes. All others meet a ray with a
 # surface at a known height, and so have the errors of the camera's tilt and height in common.
 _OWN_SCALE = ("terrain", "size", "vehicle_scale")
@@ -40,9 +39,7 @@ class Cue(Rows):
         flags: Ints | Flag = NONE,
     ) -> "Cue":
         shared, local, edge = (np.zeros(len(depth_m)) + x for x in (shared, local, edge))
-        depth_m = np.where(
-            (depth_m > 0) & (np.hypot(shared, local) < _WORST_SIGMA), depth_m, np.nan
-        )
+        depth_m = np.where((depth_m > 0) & (np.hypot(shared, local) < 1), depth_m, np.nan)
         bits = np.zeros(len(depth_m), int) | (int(flags) if isinstance(flags, Flag) else flags)
         return cls(np.full(len(depth_m), source), depth_m, shared, local, edge, bits)
 
@@ -73,11 +70,11 @@ def fuse(cues: list[Cue], witnesses: tuple[str, ...] = ()) -> Cue:
     sigma, queries = stacked.sigma, np.arange(len(cues[0]))
     leader = Cue(*(column[sigma.argmin(axis=0), queries] for column in vars(stacked).values()))
     offset = np.nan_to_num(np.log(stacked.depth_m / leader.depth_m))
-    agrees = np.abs(offset) <= _AGREE_SIGMAS * np.hypot(sigma, leader.sigma)
+    agrees = np.abs(offset) <= GATE_SIGMAS * np.hypot(sigma, leader.sigma)
     weight = agrees / sigma**2
     weight /= weight.sum(axis=0).clip(1e-12)
     each_shared, each_local = (
-        np.nan_to_num(weight * x.clip(max=9)) for x in (stacked.shared, stacked.local)
+        weight * np.where(weight > 0, x, 0) for x in (stacked.shared, stacked.local)
     )
     own = np.isin(stacked.source, _OWN_SCALE)
     shared = np.hypot((each_shared * ~own).sum(axis=0), np.linalg.norm(each_shared * own, axis=0))

@@ -10,13 +10,15 @@ import numpy as np
 
 from aerial_track_range.common.arrays import Floats
 from aerial_track_range.common.flags import Flag
+from aerial_track_range.common.statistics import GATE_SIGMAS, quadrature
 from aerial_track_range.geometry.geodesy import Anchor
+from aerial_track_range.ranging.config import Cues
 from aerial_track_range.ranging.cue import Cue
+from aerial_track_range.ranging.error_model import PROMISE
+from aerial_track_range.terrain.config import Map
 from aerial_track_range.terrain.state import TerrainState, Viewpoint
 
-REACH_M = 1500.0
-_MODEL_SIGMA_M = 1.0
-_UNKNOWN_DATUM_M = 30.0
+REACH_M, CELL_M = 1500.0, 3.0
 _DEPTHS_M = np.geomspace(1, REACH_M, 400)
 
 
@@ -44,8 +46,10 @@ class ElevationCue:
             flags |= Flag.DATUM_UNKNOWN
             # Odometry starts on the ground more often than not, which gives a first guess.
             at_origin_m = float(self._model.up_m(anchor, np.zeros((1, 3)))[0])
-            agrees = abs(at_origin_m) < 3 * np.hypot(view.position_sigma_m, _MODEL_SIGMA_M)
-            vertical_m = 2 * view.position_sigma_m if agrees else _UNKNOWN_DATUM_M
+            agrees = abs(at_origin_m) < GATE_SIGMAS * np.hypot(
+                view.position_sigma_m, Cues.model_sigma_m
+            )
+            vertical_m = 2 * view.position_sigma_m if agrees else Cues.unknown_datum_m
 
         directions = rays @ view.world_from_camera.T
         points_m = view.position_m + directions[:, None] * _DEPTHS_M[:, None]
@@ -60,9 +64,12 @@ class ElevationCue:
 
         hit_m = np.nan_to_num(view.position_m + directions * depth_m[:, None])
         around_m = self._model.up_m(
-            anchor, hit_m[:, None] + 3 * np.array([[1, 0, 0], [-1, 0, 0], [0, 1, 0], [0, -1, 0]])
+            anchor,
+            hit_m[:, None] + CELL_M * np.array([[1, 0, 0], [-1, 0, 0], [0, 1, 0], [0, -1, 0]]),
         )
-        slope = np.nan_to_num(np.hypot(*(around_m[:, ::2] - around_m[:, 1::2]).T) / 6, nan=0.5)
+        slope = np.nan_to_num(
+            np.hypot(*(around_m[:, ::2] - around_m[:, 1::2]).T) / CELL_M / 2, nan=0.5
+        )
         level_m = np.hypot(*directions[:, :2].T) * depth_m
         aim = np.hypot(view.tilt_sigma, state.focal_sigma * np.hypot(rays[:, 0], rays[:, 1]))
         sideways_m = np.sqrt(
@@ -70,8 +77,8 @@ class ElevationCue:
         )
         shared_m = np.sqrt(vertical_m**2 + (slope * sideways_m) ** 2 + (level_m * aim) ** 2)
         # A ray that skims a crest on the way may as well end there.
-        earlier = (depth_m - 3 * shared_m / descent)[:, None].clip(
-            max=0.9 * depth_m[:, None]
+        earlier = (depth_m - GATE_SIGMAS * shared_m / descent)[:, None].clip(
+            max=(1 - PROMISE) * depth_m[:, None]
         ) > _DEPTHS_M
         skims = (earlier & (clear_m < 2 * shared_m[:, None])).any(axis=1)
         drop_m = descent * depth_m
@@ -79,9 +86,9 @@ class ElevationCue:
         return Cue.of(
             "dem",
             depth_m,
-            (shared_m / drop_m).clip(max=0.7),
-            _MODEL_SIGMA_M / drop_m + 0.1 * skims,
-            0.3 * skims,
+            (shared_m / drop_m).clip(max=Cues.vaguest_sigma),
+            Cues.model_sigma_m / drop_m + PROMISE * skims,
+            skims / 2,
             bits,
         )
 
@@ -89,8 +96,10 @@ class ElevationCue:
         """An offset that GNSS error explains is taken as none, which keeps this cue independent."""
         if state.rangefinder_m is not None:
             seen_m, sigma_m = state.rangefinder_m[None], 0.0
-        elif len(state.landmarks) >= 50 and state.scale_sigma < 0.06:
-            seen_m = state.landmarks.position_m[:: len(state.landmarks) // 200 + 1]
+        elif len(state.landmarks) >= Map.least_compared and state.scale_sigma < PROMISE / 2:
+            seen_m = state.landmarks.position_m[
+                :: len(state.landmarks) // (2 * Map.least_compared) + 1
+            ]
             sigma_m = state.scale_sigma * abs(view.position_m[2] - float(np.median(seen_m[:, 2])))
         else:
             return
@@ -99,8 +108,8 @@ class ElevationCue:
         if len(above_m) < len(seen_m) / 2:
             return
         lowest_m, offset_m = np.quantile(above_m, (0.1, 0.4))
-        sigma_m = float(np.linalg.norm([sigma_m, offset_m - lowest_m, _MODEL_SIGMA_M]))
-        if abs(offset_m) < 2.5 * np.hypot(sigma_m, view.position_sigma_m):
+        sigma_m = quadrature(sigma_m, offset_m - lowest_m, Cues.model_sigma_m)
+        if abs(offset_m) < GATE_SIGMAS * np.hypot(sigma_m, view.position_sigma_m):
             self._offset_m, self._offset_sigma_m = 0.0, max(view.position_sigma_m, abs(offset_m))
         else:
             self._offset_m, self._offset_sigma_m = float(offset_m), 2 * sigma_m

@@ -6,9 +6,9 @@ import numpy as np
 from scipy.special import expit, logit, ndtr
 
 from aerial_track_range.common.arrays import Floats
+from aerial_track_range.common.statistics import NORMAL_90
 
 PROMISE = 0.1
-NORMAL_90 = 1.645
 FEATURES = ("constant", "gaussian_tail", "log_local_sigma", "edge")
 
 

@@ -9,20 +9,18 @@ from aerial_track_range.common.arrays import Bools, Floats
 from aerial_track_range.common.flags import Flag
 from aerial_track_range.geometry.rotations import unit
 from aerial_track_range.ranging import ground_cues
+from aerial_track_range.ranging.config import Boxes, Cues
 from aerial_track_range.ranging.cue import Cue, fuse
 from aerial_track_range.ranging.elevation_cue import Elevation, ElevationCue
-from aerial_track_range.ranging.known_size import BOX_JITTER, BoxObservations
+from aerial_track_range.ranging.known_size import BoxObservations
 from aerial_track_range.ranging.size_cues import SizeCues
 from aerial_track_range.settings import Settings
+from aerial_track_range.terrain.config import Ground
 from aerial_track_range.terrain.state import TerrainState, Viewpoint
-from aerial_track_range.terrain.surface import NEIGHBOURS, Patches, Surface
+from aerial_track_range.terrain.surface import Patches, Surface
 from aerial_track_range.tracking.tracks import Tracks
 
 Refiner = Callable[[Floats, Patches], Patches]
-
-# A box's centre is about half-way up its object. That says little for an object of unknown size,
-# or for any pixel in the box, which may be on the roof or on the ground.
-_LIFT_SPREAD, _LOOSE_LIFT_SPREAD = 0.2, 0.8
 
 
 class CueSelector:
@@ -56,15 +54,20 @@ class CueSelector:
         def find(surface: Surface, rays: Floats) -> Patches:
             return surface.at(rays, ground=True, expected=(by_size.depth_m, by_size.sigma))
 
-        spread = np.where(np.isfinite(by_size.depth_m), _LIFT_SPREAD, _LOOSE_LIFT_SPREAD)
+        spread = np.where(np.isfinite(by_size.depth_m), Cues.lift_sigma, Cues.loose_lift_sigma)
         ground = self._on_ground(state, view, observed.rays, lift_m, spread, find)
         if self._known_up_m is None:
-            ground[-1] = ground[-1].unless(ground[0].sigma < 0.15)
+            ground[-1] = ground[-1].unless(ground[0].sigma < Cues.mapped_sigma)
         cue = fuse([*(each.unless(airborne) for each in ground), *sizes], witnesses=("size", "dem"))
-        # The true centre of a box cut by the image's edge lies farther out, by up to its size.
-        sine = (-unit(observed.rays) @ view.world_from_camera[2]).clip(0.1, 1)
-        angle = (0.25 * observed.cut_off + BOX_JITTER) * observed.extent.max(axis=1)
-        astray = angle * np.sqrt(1.05 - sine**2) / sine * (cue.source != "size")
+        # An error in the box's centre moves the place where its ray meets the ground.
+        sine = (-unit(observed.rays) @ view.world_from_camera[2]).clip(Ground.grazing_sine, 1)
+        angle = (Boxes.cut_off * observed.cut_off + Boxes.centre) * observed.extent.max(axis=1)
+        astray = (
+            angle
+            * np.hypot(np.sqrt(1 - sine**2), Cues.unknown_slope)
+            / sine
+            * (cue.source != "size")
+        )
         return replace(cue, local=np.hypot(cue.local, astray))
 
     def for_pixels(
@@ -82,7 +85,7 @@ class CueSelector:
             return patches
 
         mapped, *others = self._on_ground(
-            state, state.viewpoint, rays, lift_m, _LOOSE_LIFT_SPREAD, find
+            state, state.viewpoint, rays, lift_m, Cues.loose_lift_sigma, find
         )
         # What stands on the ground is in the landmarks alone, so other cues only fill gaps.
         return fuse([mapped, *(each.unless(mapped.sigma < 0.5) for each in others)])
@@ -100,7 +103,7 @@ class CueSelector:
         unmodelled = np.isnan(rays[:, 0])
         rays = np.nan_to_num(rays)
         cues = [Cue.of("terrain", np.full(len(rays), np.nan), 0.0, 0.0)]
-        if len(rays) and len(state.landmarks) >= NEIGHBOURS:
+        if len(rays) and len(state.landmarks) >= Ground.neighbours:
             surface = Surface(state.landmarks, view)
             patches = find(surface, rays)
             cues[0] = ground_cues.from_landmarks(

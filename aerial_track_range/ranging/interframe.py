@@ -11,15 +11,12 @@ from aerial_track_range.frame import Frame
 from aerial_track_range.geometry import boxes as box_math
 from aerial_track_range.motion.coarse_homography import CoarseHomography
 from aerial_track_range.motion.features import Features, warp
+from aerial_track_range.ranging.config import Motion
 from aerial_track_range.ranging.error_model import PROMISE
 from aerial_track_range.ranging.ranges import RangedTracks, Ranges
 from aerial_track_range.ranging.result import Result
 from aerial_track_range.terrain.state import TerrainState
 from aerial_track_range.tracking.lock.status import LockStatus
-
-# What a new track may be doing before its speed is known.
-_RUNNING_MPS, _DRIVING_MPS = 3.0, 15.0
-_LEAST_SHOWN = 0.45
 
 
 class InterframePredictor:
@@ -69,7 +66,7 @@ def _moved(
         growth = np.sqrt(np.abs(np.linalg.det(motion) / w**3)).clip(0.5, 2)
         middles, sides = warp(motion, middles), sides * growth[:, None]
     boxes = box_math.clipped(box_math.from_centres(middles, sides), *size)
-    return boxes, box_math.areas(boxes) > _LEAST_SHOWN * sides[:, 0] * sides[:, 1]
+    return boxes, box_math.areas(boxes) > sides[:, 0] * sides[:, 1] / 2
 
 
 def _later_ranges(objects: RangedTracks, terrain: TerrainState, ahead_s: float) -> Ranges:
@@ -80,7 +77,7 @@ def _later_ranges(objects: RangedTracks, terrain: TerrainState, ahead_s: float) 
     moved_m = np.nan_to_num(objects.velocity_mps) * ahead_s
     position_m = ranges.position_m + moved_m
     range_m = np.linalg.norm(position_m - terrain.camera_m - terrain.velocity_mps * ahead_s, axis=1)
-    speed_mps = np.where(objects.tracks.classes == "person", _RUNNING_MPS, _DRIVING_MPS)
+    speed_mps = np.where(objects.tracks.classes == "person", Motion.running_mps, Motion.driving_mps)
     astray = np.where(unknown, speed_mps * ahead_s / range_m, 0)
     reach = np.hypot(np.log(ranges.high_m / ranges.range_m), astray)
     wide = unknown & (reach + astray > np.log1p(PROMISE))

@@ -10,18 +10,11 @@ import numpy as np
 
 from aerial_track_range.common.arrays import Bools, Floats, Names, Rows
 from aerial_track_range.common.classes import Catalogue, ObjectClass
+from aerial_track_range.common.statistics import student_t
 from aerial_track_range.geometry.rotations import unit
+from aerial_track_range.ranging.config import Boxes
 
-_HEADINGS = np.arange(24) * np.pi / 24
-BOX_JITTER = 0.025
-"""Of a tracked box's centre, as a share of its size."""
-_SHAPE_SIGMA = 0.06
-_BOX_SIGMA_PX = 1.0
-# How often the commonest edge runs along a vehicle and across it, and to within what angle.
-_EDGE_SHARES, _EDGE_SIGMA = (0.65, 0.2), 0.1
-_WIDTH_ONLY_SIGMA = 0.15
-# How length and width add up to a vehicle's outline, as a p-norm: 1 for sharp corners.
-_CORNER_ROUNDING = 1.02
+_HEADINGS = np.linspace(0, np.pi, 24, endpoint=False)
 # Shares of a vehicle's height at which its sides start and end, and of its width in the roof.
 _SILL, _WAIST, _ROOF_WIDTH = 0.08, 0.62, 0.82
 
@@ -65,7 +58,7 @@ def _fit_class(
 ) -> tuple[Floats, Floats, Floats]:
     if not kind.height_m:
         log_depth = np.log(kind.bodies[0].width_m / observed.extent[:, :1]) + np.zeros(len(ups))
-        return log_depth, np.full_like(log_depth, _WIDTH_ONLY_SIGMA), np.ones_like(log_depth)
+        return log_depth, np.full_like(log_depth, Boxes.width_only), np.ones_like(log_depth)
     across = unit(np.array([1.0, 0, 1e-6]) - ups * ups[:, :1])
     ahead = np.cross(ups, across)
     cosine, sine = np.cos(_HEADINGS)[:, None, None], np.sin(_HEADINGS)[:, None, None]
@@ -77,15 +70,17 @@ def _fit_class(
     shown = axes[..., :2, :] - observed.rays[:, None, None, :2, None] * axes[..., 2:, :]
     log_extent_m = np.log(_extents_m(np.abs(shown), kind))
     depths = log_extent_m - np.log(observed.extent)[:, None, None, :, None]
-    noise = ((_BOX_SIGMA_PX * observed.pixel[:, None] / observed.extent) ** 2 + _SHAPE_SIGMA**2)[
+    noise = ((observed.pixel[:, None] / observed.extent) ** 2 + Boxes.shape**2)[
         :, None, None, :, None
     ]
-    if kind.group == "person":  # arms and stride change a person's width, not their height
-        noise = noise + 0.06 * (log_extent_m < 0)
+    if kind.group == "person":  # their width varies, and their height does not
+        noise = noise + Boxes.stride**2 * (log_extent_m < 0)
     total = noise.sum(axis=3)
     mismatch = (depths[..., 0, :] - depths[..., 1, :]) ** 2 / total
     weight = (
-        np.array([body.share for body in kind.bodies]) / (1 + mismatch / 6) ** 3.5 / np.sqrt(total)
+        np.array([body.share for body in kind.bodies])
+        * student_t(mismatch, freedom=6)
+        / np.sqrt(total)
     )
     weight *= _heading_likelihood(shown, observed.edge_angle)[..., None]
     depth = (depths * noise[..., ::-1, :]).sum(axis=3) / total
@@ -105,8 +100,12 @@ def _fit_class(
 def _heading_likelihood(shown: Floats, edge_angle: Floats) -> Floats:
     """How well the length or width of each hypothesis lines up with the edges; 1 if unknown."""
     apart = np.arctan2(shown[..., 1, :2], shown[..., 0, :2]) - edge_angle[:, None, None, None]
-    aligned = np.exp(-((np.sin(apart) / _EDGE_SIGMA) ** 2) / 2) * (np.pi / 2) ** 0.5 / _EDGE_SIGMA
-    return np.nan_to_num(aligned @ _EDGE_SHARES + 1 - sum(_EDGE_SHARES), nan=1.0)
+    aligned = (
+        np.exp(-((np.sin(apart) / Boxes.edge_sigma) ** 2) / 2)
+        * (np.pi / 2) ** 0.5
+        / Boxes.edge_sigma
+    )
+    return np.nan_to_num(aligned @ Boxes.edge_shares + 1 - sum(Boxes.edge_shares), nan=1.0)
 
 
 def _extents_m(shown: Floats, kind: ObjectClass) -> Floats:
@@ -120,7 +119,7 @@ def _extents_m(shown: Floats, kind: ObjectClass) -> Floats:
     along, across, up = shown[..., :1] * length, shown[..., 1:2] * width, shown[..., 2:] * height
     if kind.group != "vehicle":
         return np.sqrt(along**2 + across**2 + up**2)
-    half = (along**_CORNER_ROUNDING + across**_CORNER_ROUNDING) ** (1 / _CORNER_ROUNDING) / 2
+    half = (along + across) / 2
     top = np.maximum(half + _WAIST * up, (roof * along + _ROOF_WIDTH * across) / 2 + up)
     return top + half - _SILL * up
 

@@ -8,6 +8,7 @@ from aerial_track_range.geometry.boxes import holds
 from aerial_track_range.geometry.camera import Camera
 from aerial_track_range.geometry.rotations import UP
 from aerial_track_range.ranging.confidence import Confidence, size_evidence
+from aerial_track_range.ranging.config import Cues
 from aerial_track_range.ranging.elevation_cue import Elevation
 from aerial_track_range.ranging.error_model import ErrorModel
 from aerial_track_range.ranging.evidence import CueSelector, Refiner
@@ -20,7 +21,6 @@ from aerial_track_range.terrain.state import TerrainState
 from aerial_track_range.tracking.tracks import Tracks
 
 _NEAR_M, _FAR_M = 20.0, 60.0
-_UNKNOWN_HEIGHT_M = 1.5
 # A survey's next strip passes an object again within minutes.
 _PHOTO_MEMORY_S = 600.0
 # An object stands on the ground, so a well-known ground height is enough to trust its range.
@@ -109,7 +109,7 @@ class Ranger:
         """How high each object's middle is above its ground, and whether it flies instead."""
         kinds = [self._catalogue.classes.get(name) for name in tracks.classes.tolist()]
         airborne = np.array([bool(kind and kind.airborne) for kind in kinds], bool)
-        lift_m = np.array([kind.height_m / 2 if kind else _UNKNOWN_HEIGHT_M / 2 for kind in kinds])
+        lift_m = np.array([kind.height_m if kind else Cues.unknown_height_m for kind in kinds]) / 2
         return lift_m * ~airborne, airborne
 
 

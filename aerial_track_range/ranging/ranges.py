@@ -6,13 +6,14 @@ import numpy as np
 
 from aerial_track_range.common.arrays import Bools, Floats, Ints, Names, Rows
 from aerial_track_range.common.flags import Flag
+from aerial_track_range.common.statistics import NORMAL_90
 from aerial_track_range.geometry.rotations import UP, unit
+from aerial_track_range.ranging.config import Cues
 from aerial_track_range.ranging.cue import Cue
-from aerial_track_range.ranging.error_model import NORMAL_90, PROMISE, ErrorModel
+from aerial_track_range.ranging.error_model import PROMISE, ErrorModel
 from aerial_track_range.terrain.state import TerrainState, Viewpoint
 from aerial_track_range.tracking.tracks import Tracks
 
-GREATEST_RISK = 0.025
 # These only explain a wide interval. Every other flag withholds trust by itself.
 EXPLAINING = Flag.SHORT_BASELINE | Flag.FEW_FEATURES | Flag.UNEVEN_SURFACE | Flag.CUT_OFF
 
@@ -105,7 +106,7 @@ def with_intervals(
     reach = quantile * model.sigma(cue.shared, cue.local)
     answered = np.isfinite(range_m)
     sure = (reach < np.log1p(PROMISE)) & (
-        model.risk(cue.shared, cue.local, cue.edge) < GREATEST_RISK
+        model.risk(cue.shared, cue.local, cue.edge) < Cues.greatest_risk
     )
     flags = flags | cue.flags | int(state.flags) | (answered & ~sure) * int(Flag.WIDE_INTERVAL)
     flags |= (~answered & (state.viewpoint is not None)) * int(Flag.NO_TERRAIN)

@@ -4,20 +4,17 @@ import numpy as np
 
 from aerial_track_range.common.arrays import Floats
 from aerial_track_range.common.classes import Catalogue, group_of
+from aerial_track_range.common.statistics import NORMAL_90
+from aerial_track_range.estimation.config import Noise
 from aerial_track_range.geometry import boxes as box_math
 from aerial_track_range.geometry.camera import Camera
+from aerial_track_range.ranging.config import Boxes
 from aerial_track_range.ranging.cue import Cue
-from aerial_track_range.ranging.error_model import NORMAL_90
 from aerial_track_range.ranging.known_size import BoxObservations, blend, fit_sizes
 from aerial_track_range.ranging.ranges import ImageScale
 from aerial_track_range.ranging.vehicle_scale import UPS, VehicleScale
 from aerial_track_range.terrain.state import TerrainState
 from aerial_track_range.tracking.tracks import Tracks
-
-_EDGE_PX = 2.0
-_LOOSE_BOXES = 0.08
-_CONSTANT_SIGMA = 0.15
-_NOMINAL_FOCAL = 0.03
 
 
 def observe_boxes(tracks: Tracks, camera: Camera, state: TerrainState) -> BoxObservations:
@@ -27,7 +24,7 @@ def observe_boxes(tracks: Tracks, camera: Camera, state: TerrainState) -> BoxObs
     rays = state.lens.corrected(camera.rays(marks))
     extent = np.column_stack([rays[:, 2, 0] - rays[:, 1, 0], rays[:, 4, 1] - rays[:, 3, 1]])
     margin = np.hstack([boxes[:, :2], (camera.width, camera.height) - boxes[:, 2:]])
-    cut_off = (margin - np.maximum(_EDGE_PX, 0.06 * np.tile(half, 2))).min(axis=1) < 0
+    cut_off = (margin - np.maximum(2, Boxes.shape * np.tile(half, 2))).min(axis=1) < 0
     pixel = np.full(len(boxes), max(camera.width / 1000, 1) / camera.fx)
     return BoxObservations(
         rays[:, 0],
@@ -65,8 +62,8 @@ class SizeCues:
         return Cue.of(
             "size",
             depth_m,
-            np.hypot(_focal_sigma(state), _LOOSE_BOXES),
-            sigma + 0.4 * observed.cut_off,
+            np.hypot(_focal_sigma(state), Boxes.size_bias),
+            sigma + Boxes.cut_off * observed.cut_off,
         )
 
     def measured_constant(self, tracks: Tracks, observed: BoxObservations) -> Cue:
@@ -78,8 +75,8 @@ class SizeCues:
         return Cue.of(
             "size",
             range_m / np.linalg.norm(observed.rays, axis=1),
-            _CONSTANT_SIGMA,
-            0.4 * observed.cut_off,
+            Boxes.width_only,
+            Boxes.cut_off * observed.cut_off,
         )
 
     def from_vehicles(self, state: TerrainState, rays: Floats, lift_m: Floats) -> Cue:
@@ -94,4 +91,4 @@ class SizeCues:
 
 
 def _focal_sigma(state: TerrainState) -> float:
-    return state.focal_sigma or _NOMINAL_FOCAL
+    return state.focal_sigma or Noise.nominal_focal

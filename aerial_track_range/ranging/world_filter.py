@@ -1,6 +1,7 @@
 """Constant-velocity Kalman filters on the objects' positions.
 
-They run in the map frame, where refining the poses does not make still things move.
+They run in the map frame, where refining the poses does not make still things move. The
+model is continuous white noise acceleration (Bar-Shalom, Li and Kirubarajan, 2001, 6.2.2).
 """
 
 from dataclasses import dataclass
@@ -10,10 +11,9 @@ import numpy as np
 from aerial_track_range.common.arrays import Floats, Ints, Names, Rows
 from aerial_track_range.common.clock import NS
 from aerial_track_range.geometry.rotations import rotate, transformed
+from aerial_track_range.ranging.config import Motion
 
-_FIRST_SPEED_MPS = 12.0
-_MEMORY_NS = 2 * NS
-_MAHALANOBIS_GATE = 25.0
+_AXES = np.diag([1, 1, Motion.vertical])
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class Measurements(Rows):
 
 
 @dataclass(frozen=True)
-class Motion:
+class Estimates:
     position_m: Floats
     velocity_mps: Floats
     speed_sigma_mps: Floats
@@ -55,7 +55,7 @@ class WorldFilter:
             np.zeros((0, 6, 6)),
         )
 
-    def update(self, stamp_ns: int, measured: Measurements, world_from_map: Floats) -> Motion:
+    def update(self, stamp_ns: int, measured: Measurements, world_from_map: Floats) -> Estimates:
         to_map = np.linalg.inv(world_from_map)
         position_m = transformed(to_map, measured.position_m)
         noise = to_map[:3, :3] @ measured.covariance @ to_map[:3, :3].T
@@ -65,16 +65,16 @@ class WorldFilter:
         )
         covariance[:, :3, :3], covariance[:, 3:, 3:] = (
             noise,
-            np.diag([1, 1, 0.25]) * _FIRST_SPEED_MPS**2,
+            _AXES * Motion.driving_mps**2,
         )
 
-        held = self._filters[stamp_ns - self._filters.stamp_ns < _MEMORY_NS]
+        held = self._filters[stamp_ns - self._filters.stamp_ns < Motion.memory_s * NS]
         _, old, new = np.intersect1d(held.ids, measured.ids, True, True)
         predicted, prior_covariance = _predict(held[old], stamp_ns, measured.spectral_density[new])
         innovation = position_m[new] - predicted[:, :3]
         weight = np.linalg.inv(prior_covariance[:, :3, :3] + noise[new])
         gain = prior_covariance[:, :, :3] @ weight
-        in_gate = (innovation * rotate(weight, innovation)).sum(axis=1) < _MAHALANOBIS_GATE
+        in_gate = (innovation * rotate(weight, innovation)).sum(axis=1) < Motion.gate_chi2
         in_gate &= held.source[old] == measured.source[new]
         state[new[in_gate]] = (predicted + rotate(gain, innovation))[in_gate]
         covariance[new[in_gate]] = (prior_covariance - gain @ prior_covariance[:, :3])[in_gate]
@@ -84,7 +84,7 @@ class WorldFilter:
         )
         self._filters = held[np.delete(np.arange(len(held)), old)].joined(current)
         speed_sigma = np.sqrt(covariance[:, 3, 3] + covariance[:, 4, 4])
-        return Motion(
+        return Estimates(
             transformed(world_from_map, state[:, :3]),
             state[:, 3:] @ world_from_map[:3, :3].T,
             speed_sigma,
@@ -96,10 +96,7 @@ def _predict(filters: _Filters, stamp_ns: int, spectral_density: Floats) -> tupl
     step = np.eye(6) + seconds * np.eye(6, k=3)
     powers = np.kron([[3, 2], [2, 1]], np.ones((3, 3)))
     process_noise = (
-        spectral_density[:, None, None]
-        * seconds**powers
-        / powers
-        * np.tile(np.diag([1, 1, 0.3]), (2, 2))
+        spectral_density[:, None, None] * seconds**powers / powers * np.tile(_AXES, (2, 2))
     )
     return rotate(step, filters.state), step @ filters.covariance @ step.transpose(
         0, 2, 1

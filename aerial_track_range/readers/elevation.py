@@ -14,9 +14,8 @@ from aerial_track_range.common.arrays import Floats
 from aerial_track_range.common.errors import InputError
 from aerial_track_range.common.optional import require
 from aerial_track_range.geometry.geodesy import Anchor
-from aerial_track_range.ranging.elevation_cue import REACH_M
+from aerial_track_range.ranging.elevation_cue import CELL_M, REACH_M
 
-_CELL_M = 3.0
 _RECENTRE_M = 300.0
 # By the names that GDAL, PROJ and Esri give them, without case, spaces and punctuation.
 _UNITS_M = {
@@ -84,20 +83,20 @@ class ElevationModel:
             self._heights = self._read(*anchor.geodetic[:2])
         east, north, _ = np.moveaxis(positions_m - anchor.to_local(self._centre), -1, 0)
         middle = len(self._heights) / 2 - 0.5
-        cells = [middle - north / _CELL_M, middle + east / _CELL_M]
+        cells = [middle - north / CELL_M, middle + east / CELL_M]
         heights = map_coordinates(self._heights, cells, order=1, cval=np.nan)
         return heights - anchor.geodetic[2] + anchor.position_m[2]
 
     def _read(self, latitude_deg: float, longitude_deg: float) -> Floats:
         warp, half_m = require("rasterio.warp", "An elevation model"), REACH_M + _RECENTRE_M
-        heights = np.full((round(2 * half_m / _CELL_M),) * 2, np.nan, np.float32)
+        heights = np.full((round(2 * half_m / CELL_M),) * 2, np.nan, np.float32)
         with self._opened() as source:
             warp.reproject(
                 self._rasterio.band(source, 1),
                 heights,
                 src_nodata=source.nodata,
                 dst_crs=f"+proj=tmerc +lat_0={latitude_deg} +lon_0={longitude_deg} +datum=WGS84",
-                dst_transform=self._rasterio.Affine(_CELL_M, 0, -half_m, 0, -_CELL_M, half_m),
+                dst_transform=self._rasterio.Affine(CELL_M, 0, -half_m, 0, -CELL_M, half_m),
                 dst_nodata=np.nan,
                 resampling=warp.Resampling.bilinear,
             )

@@ -10,36 +10,15 @@ import numpy as np
 from scipy.spatial import cKDTree
 
 from aerial_track_range.common.arrays import Bools, Floats, Rows
+from aerial_track_range.common.statistics import GATE_SIGMAS, student_t
 from aerial_track_range.geometry.rotations import unit
+from aerial_track_range.terrain.config import Ground
 from aerial_track_range.terrain.state import Landmarks, Viewpoint
 
-NEIGHBOURS = 14
+# The planes that are tried: through three neighbours of about the same rank in distance.
 _TRIPLES = np.array(
-    [
-        (0, 1, 2),
-        (0, 1, 3),
-        (0, 2, 4),
-        (1, 2, 5),
-        (0, 3, 5),
-        (1, 3, 4),
-        (2, 3, 6),
-        (0, 4, 6),
-        (1, 6, 7),
-        (4, 5, 7),
-        (2, 7, 8),
-        (0, 8, 9),
-        (3, 9, 10),
-        (5, 8, 11),
-        (6, 10, 12),
-        (7, 11, 13),
-    ]
+    [(i, i + step, i + 2 * step) for step in (1, 2) for i in range(Ground.neighbours // 2 + 1)]
 )
-_LEVEL_TRIES = 6
-_CELL = 0.08
-# Relative departure of natural ground from a plane, for each radian between two rays.
-_ROUGHNESS = 0.08
-_SLOPE_SIGMA = 0.6
-_STEEPEST_GROUND = np.cos(np.radians(55))
 
 
 @dataclass(frozen=True)
@@ -60,11 +39,11 @@ class Patches(Rows):
 
 
 class Surface:
-    """Needs at least NEIGHBOURS landmarks."""
+    """Needs at least `Ground.neighbours` landmarks."""
 
     def __init__(self, landmarks: Landmarks, viewpoint: Viewpoint) -> None:
         seen = (landmarks.position_m - viewpoint.position_m) @ viewpoint.world_from_camera
-        rho = 1 / seen[:, 2].clip(0.1)
+        rho = 1 / seen[:, 2].clip(1e-3)
         xy = seen[:, :2] * rho[:, None]
         kept = _not_outclassed(xy, landmarks.sigma)
         self._rho, self._xy = rho[kept], xy[kept]
@@ -79,12 +58,12 @@ class Surface:
 
         `expected` is a rough depth and its relative sigma, which helps to choose between planes.
         """
-        apart, near = self._tree.query(rays[:, :2], NEIGHBOURS)
+        apart, near = self._tree.query(rays[:, :2], Ground.neighbours)
         usual = np.median(self._rho[near[:, :5]], axis=1)[:, None]
         rho, offset = self._rho[near] / usual, self._xy[near] - rays[:, None, :2]
         basis = np.dstack([np.ones_like(rho), offset])
-        sine = (-(unit(rays) @ self._up))[:, None].clip(0.12)
-        noise = np.hypot(self._sigma[near] * rho, _ROUGHNESS * apart / sine) + 1e-3
+        sine = (-(unit(rays) @ self._up))[:, None].clip(Ground.grazing_sine)
+        noise = np.hypot(self._sigma[near] * rho, Ground.roughness * apart / sine) + 1e-3
         closeness = np.where(self._in_sight[near], 1, 0.5) / (
             apart**2 + 0.5 * apart[:, 2:3] ** 2 + 1e-8
         )
@@ -94,22 +73,24 @@ class Surface:
         misses = (rho[:, None] - tries @ basis.transpose(0, 2, 1)) / noise[:, None]
         support = 1 / (1 + misses**2 / 2)
         if ground:
-            support -= 0.6 * (misses < -3)
-        merit = (support * closeness[:, None]).sum(axis=2) - 9 * (tries[..., 0] < 0.02)
+            support -= Ground.below * (misses < -GATE_SIGMAS)
+        merit = (support * closeness[:, None]).sum(axis=2) - 2 * (tries[..., 0] < 1e-3)
         upright = -unit(_planes(tries, rays[:, None])) @ self._up
-        merit += 0.1 * upright - (0.7 * (upright < _STEEPEST_GROUND) if ground else 0)
+        merit += Ground.level * upright - ground * Ground.below * (
+            upright < np.cos(Ground.steepest)
+        )
         if expected is not None:
             off = (
                 np.log(tries[..., 0].clip(1e-3) * usual * expected[0][:, None])
                 / expected[1][:, None]
             )
-            merit -= 0.12 * np.log1p(np.nan_to_num(off) ** 2 / 2)
+            merit -= Ground.expected * np.log1p(np.nan_to_num(off) ** 2 / 2)
         fit = tries[np.arange(len(rays)), merit.argmax(axis=1)]
 
-        ridge = np.array([0, 1, 1]) * (sine / _SLOPE_SIGMA) ** 2
+        ridge = np.array([0, 1, 1]) * (sine / Ground.slope_sigma) ** 2
         for _ in range(2):
             miss = rho - (basis @ fit[..., None])[..., 0]
-            belongs = 1 / (1 + (miss / noise) ** 2 / 6) ** 2
+            belongs = student_t((miss / noise) ** 2, freedom=6)
             weighted = basis.transpose(0, 2, 1) * (belongs / noise**2)[:, None]
             covariance = np.linalg.inv(weighted @ basis + (ridge + 1e-6)[:, None] * np.eye(3))
             fit = fit + (covariance @ weighted @ miss[..., None])[..., 0]
@@ -117,16 +98,18 @@ class Surface:
         centre = fit[:, 0].clip(1e-3)
         miss = rho - (basis @ fit[..., None])[..., 0]
         # A landmark above the ground is no reason to doubt where the ground is.
-        doubt = closeness * (np.where(miss > 3 * noise, 0.15, 1.0) if ground else 1.0)
+        doubt = closeness * (
+            np.where(miss > GATE_SIGMAS * noise, Ground.standing, 1.0) if ground else 1.0
+        )
         excess = np.sqrt((miss**2 - (self._sigma[near] * rho) ** 2).clip(0)) / centre[:, None]
         scatter = (doubt * excess.clip(max=0.5)).sum(axis=1)
         sigma = np.sqrt(covariance[:, 0, 0] / centre**2 + scatter**2)
         ratio = 1 + miss / centre[:, None]
         span = np.column_stack([ratio.min(axis=1), ratio.max(axis=1)])
         edge = (doubt * (excess > 0.1)).sum(axis=1)
-        gap = np.sort(np.where(self._in_sight[near], apart, 1.3 * apart[:, -1:]), axis=1)[
-            :, :2
-        ].mean(axis=1)
+        gap = np.sort(np.where(self._in_sight[near], apart, apart[:, -1:]), axis=1)[:, :2].mean(
+            axis=1
+        )
         return Patches(_planes(fit, rays) * usual, centre * usual[:, 0], sigma, edge, gap, span)
 
     def _tries(self, rays: Floats, basis: Floats, rho: Floats) -> Floats:
@@ -137,17 +120,19 @@ class Surface:
             square @ corners + np.diag([0, 1e-9, 1e-9]), square @ rho[:, _TRIPLES, None]
         )
         level = np.column_stack([rays @ self._up, np.tile(self._up[:2], (len(rays), 1))])
-        drop = (basis[:, :_LEVEL_TRIES] @ level[..., None]).clip(max=-0.02)
-        return np.hstack([through[..., 0], level[:, None] * rho[:, :_LEVEL_TRIES, None] / drop])
+        drop = (basis[:, : Ground.neighbours // 2] @ level[..., None]).clip(max=-0.02)
+        return np.hstack(
+            [through[..., 0], level[:, None] * rho[:, : Ground.neighbours // 2, None] / drop]
+        )
 
 
 def _not_outclassed(xy: Floats, sigma: Floats) -> Bools:
     """Features born in a hover have hardly any depth, and must not crowd out well-measured ones."""
-    column, row = (xy / _CELL).clip(-31, 31).astype(int).T + 32
+    column, row = (xy / Ground.wide_gap).clip(-31, 31).astype(int).T + 32
     best = np.full((64, 64), np.inf)
     np.minimum.at(best, (row, column), sigma)
-    kept = sigma < 4 * best[row, column] + 0.015
-    return kept | (kept.sum() < NEIGHBOURS)
+    kept = sigma < Ground.outclassed[0] * best[row, column] + Ground.outclassed[1]
+    return kept | (kept.sum() < Ground.neighbours)
 
 
 def _planes(fits: Floats, rays: Floats) -> Floats:

@@ -12,21 +12,17 @@ import numpy as np
 
 from aerial_track_range.common.arrays import Floats, Image
 from aerial_track_range.common.images import grey
+from aerial_track_range.common.statistics import NORMAL_90, student_t
 from aerial_track_range.geometry.camera import Camera
 from aerial_track_range.geometry.lens import Lens
+from aerial_track_range.terrain.config import Ground, Sweep
 from aerial_track_range.terrain.state import Poses, TerrainState
 from aerial_track_range.terrain.surface import Patches
 
-_SIDE_PX = 1280
-_DEPTHS, _FINER = 56, 5
-_PARALLAXES = (0.025, 0.06, 0.12, 0.28)
 _PATCH = np.dstack(np.meshgrid(*[np.arange(-3, 4, dtype=np.float32) * 1.3] * 2)).reshape(-1, 2)
 _FOCUS = np.exp(-(_PATCH**2).sum(axis=1) / 14)
-_NOISE_LEVELS = 2.0
-_EVIDENCE = 2.5
-_ELSEWHERE = 0.04
+# Bounds the memory of one call.
 _AT_ONCE = 256
-_USUAL_GAP = 0.035
 
 
 @dataclass(frozen=True)
@@ -38,7 +34,7 @@ class Picture:
 
     @classmethod
     def of(cls, image: Image, camera: Camera) -> "Picture":
-        small = grey(image, _SIDE_PX)
+        small = grey(image, Sweep.side_px)
         return cls(small, camera.resized(*small.shape[1::-1]))
 
     def pixels(self, points: Floats, lens: Lens) -> Floats:
@@ -71,53 +67,58 @@ def sweep(
             for s in np.s_[: len(rays) // 2, len(rays) // 2 :]
         )
         return first.joined(rest)
-    low = np.log(guess.span[:, 0].clip(0.4, 1)) - 0.08
-    high = np.log(guess.span[:, 1].clip(1, 2.5)) + np.clip(0.3 + 4 * guess.gap, 0, 0.8)
-    steps = np.linspace(low, high, _DEPTHS, axis=1)
+    low = np.log(guess.span[:, 0].clip(0.5, 1)) - Sweep.behind
+    high = np.log(guess.span[:, 1].clip(1, 2)) + Sweep.ahead * (
+        1 + (guess.gap / Ground.wide_gap).clip(max=2)
+    )
+    steps = np.linspace(low, high, Sweep.depths, axis=1)
     own = now.patches(now.pixels(rays, state.lens), _PATCH)
     fit = np.zeros(steps.shape, np.float32)
     for stamp_ns, *pose in _partners(state, float(np.median(guess.inverse_depth))):
         if stamp_ns in others:
             fit += _match(state, others[stamp_ns], pose, rays, guess, steps, own, 1 / now.camera.fx)
 
-    size = (_DEPTHS * _FINER, len(rays))
+    size = (Sweep.depths * Sweep.finer, len(rays))
     fit = np.asarray(cv2.resize(fit, size, interpolation=cv2.INTER_CUBIC))
-    steps = low[:, None] + (high - low)[:, None] * ((np.arange(size[0]) + 0.5) / _FINER - 0.5) / (
-        _DEPTHS - 1
-    )
+    steps = low[:, None] + (high - low)[:, None] * (
+        (np.arange(size[0]) + 0.5) / Sweep.finer - 0.5
+    ) / (Sweep.depths - 1)
     cell = steps[:, 1:2] - steps[:, :1]
     width = np.maximum(guess.sigma[:, None], cell)
-    prior = 0.37 / width / (1 + (steps / width) ** 2 / 3) ** 2 + _ELSEWHERE / (high - low)[:, None]
-    chance = prior * np.exp(_EVIDENCE * (fit - fit.max(axis=1, keepdims=True)))
+    prior = (
+        student_t((steps / width) ** 2, freedom=3) / width / np.e
+        + Sweep.elsewhere / (high - low)[:, None]
+    )
+    chance = prior * np.exp(Sweep.evidence * (fit - fit.max(axis=1, keepdims=True)))
     below = chance.cumsum(axis=1) / chance.sum(axis=1, keepdims=True)
     least, middle, most = (
         steps[:, 0] + cell[:, 0] * (below < share).sum(axis=1) for share in (0.05, 0.5, 0.95)
     )
-    sigma = np.maximum(np.maximum(most - middle, middle - least), cell[:, 0]) / 1.645
+    sigma = np.maximum(np.maximum(most - middle, middle - least), cell[:, 0]) / NORMAL_90
     astray = (chance * (np.abs(steps - middle[:, None]) > 0.1)).sum(axis=1) / chance.sum(axis=1)
     # A match cannot vouch for a plane that is less sure than the span that was searched.
-    sigma = np.maximum(sigma, guess.sigma - 0.15)
-    sigma = np.hypot(sigma, 0.15 * np.minimum(guess.sigma, 0.1))
+    sigma = np.maximum(sigma, guess.sigma - Sweep.ahead / 2)
+    sigma = np.hypot(sigma, Sweep.plane_share * guess.sigma)
     # Where nothing matches, the pixel is either blank or on something that was not searched for.
     unmatched = np.exp(-1.5 * (chance * fit).sum(axis=1).clip(0) / chance.sum(axis=1))
-    textured = np.clip((own**2).sum(axis=1) / (2 * _NOISE_LEVELS) ** 2, 0, 1)
-    unseen = np.clip((guess.gap / _USUAL_GAP - 1) * 0.06, 0, 0.25) + 0.1 * textured + guess.edge
-    edge = (0.2 * guess.edge + 0.7 * astray + unmatched * unseen).clip(max=1)
+    textured = np.clip((own**2).sum(axis=1) / (2 * Sweep.noise_levels) ** 2, 0, 1)
+    unseen = (2 * guess.gap - Ground.wide_gap).clip(0, 0.25) + 0.1 * textured + guess.edge
+    edge = (Sweep.plane_share * guess.edge + 0.7 * astray + unmatched * unseen).clip(max=1)
     return replace(
         guess, inverse_depth=guess.inverse_depth * np.exp(middle), sigma=sigma, edge=edge
     )
 
 
 def _partners(state: TerrainState, inverse_depth: float) -> list[tuple[int, Floats, Floats]]:
-    """Keyframes at a few baselines on each side in time: short ones match, long ones measure."""
+    """Keyframes at a few baselines on each side in time."""
     poses, viewpoint = state.keyframes, state.viewpoint
     assert isinstance(poses, Poses) and viewpoint is not None
     parallax = np.linalg.norm(poses.position_m - viewpoint.position_m, axis=1) * inverse_depth
     here = parallax.argmin()
     chosen = set()
     for side in (np.arange(here + 1), np.arange(here + 1, len(poses))):
-        side = side[(parallax[side] > 0.01) & (parallax[side] < 0.45)]
-        for wanted in _PARALLAXES:
+        side = side[(parallax[side] > Sweep.parallaxes[0] / 2) & (parallax[side] < 0.5)]
+        for wanted in Sweep.parallaxes:
             if len(side):
                 best = np.abs(np.log(parallax[side] / wanted)).argmin()
                 chosen.add(side[best])
@@ -147,17 +148,16 @@ def _match(
     beside = rays[:, None] + np.array([[0, 0, 0], [pixel, 0, 0], [0, pixel, 0]])
     on_plane = (beside @ guess.plane[..., None]) * shift
     corners = other.pixels(beside @ turn.T + on_plane, state.lens)
-    offsets = _PATCH @ (corners[:, 1:] - corners[:, :1]).clip(-3, 3)
+    offsets = _PATCH @ (corners[:, 1:] - corners[:, :1]).clip(-2, 2)
     theirs = other.patches(centres, offsets[:, None])
     energy = np.einsum("qdp,qdp->qd", theirs, theirs) + (own**2).sum(axis=1, keepdims=True)
     difference = energy - 2 * (theirs @ own[..., None])[..., 0]
-    floor = 2 * _NOISE_LEVELS**2
+    floor = 2 * Sweep.noise_levels**2
     unlike = (difference + floor) / ((own**2).sum(axis=1, keepdims=True) * 2 + floor)
-    # A poor match may only mean that the point is hidden in this view, so it costs no more.
-    fit = -np.log(unlike.clip(0.02, 0.6) / 0.6)
-    shown = ((centres > 2) & (centres < np.array(other.image.shape[::-1]) - 3)).all(axis=2)
+    fit = -np.log(unlike.clip(Sweep.best_fit, Sweep.chance_fit) / Sweep.chance_fit)
+    shown = ((centres > 2) & (centres < np.array(other.image.shape[::-1]) - 2)).all(axis=2)
     # Depths that this view cannot check must not lose to those it can for that reason alone.
     return np.asarray(
-        np.where(shown, fit, np.where(shown, fit, 0).max(axis=1, keepdims=True).clip(max=0.8)),
+        np.where(shown, fit, np.where(shown, fit, 0).max(axis=1, keepdims=True).clip(max=1)),
         np.float32,
     )

@@ -53,6 +53,7 @@ def associate(
     weights, widening = Association, innovation_variance[:2] / noise[:2]
     crowd = min(max(np.count_nonzero(iou) / (len(measured.scores) + 2) - 1, 0), 2)
     doubt = weights.vagueness * np.log(widening[0] * widening[1]) + np.sqrt(table.unseen_s)
+    doubt += weights.unconfirmed * (table.ids == 0)
     gains = (weights.base - weights.crowd * crowd) - doubt.take(i) + weights.iou * iou
     gains += weights.score * score - weights.score_change * abs(score - table.scores.take(i))
     gains -= 2 * abs(np.log(ours[3] / theirs[3]))

@@ -14,9 +14,9 @@ from aerial_track_range.tracking.config import Filter
 _TO_SHAPE = np.array([[0.5, 0, 0.5, 0], [0, 0.5, 0, 0.5], [-1, 0, 1, 0], [0, -1, 0, 1]])
 _TO_BOX = np.linalg.inv(_TO_SHAPE)
 _STEPS = np.array([[0, 0], [1, 0], [0, 1]])
-_MEASURED, _FIRST_RATE, _ACCELERATION = (
+_MEASURED, _FIRST_RATE, _ACCELERATION, _RANDOM_WALK = (
     np.repeat(each, 2)[:, None] ** 2
-    for each in (Filter.measured, Filter.first_rate, Filter.acceleration)
+    for each in (Filter.measured, Filter.first_rate, Filter.acceleration, Filter.random_walk)
 )
 
 
@@ -83,7 +83,7 @@ class BoxFilters:
         process_noise = np.array([t**3 / 3, t * t / 2, t])[:, None, None] * (
             _ACCELERATION * process_noise_scale
         )
-        process_noise[0] += Filter.random_walk**2 * t
+        process_noise[0] += _RANDOM_WALK * t
         state[2:] += process_noise * area
         state[1, 2:] *= kept
         np.maximum(state[0, 2:], 1.0, out=state[0, 2:])

@@ -48,8 +48,7 @@ def voted_shift(tracks: Floats, detections: Floats) -> Floats | None:
     i, offsets = i[nearest], offsets[nearest]
     guesses = np.vstack([(0, 0), offsets[: BoxMotion.voters**2]])
     size = np.median(np.sqrt(voters[2] * voters[3]))
-    # The far boxes of a view that also turns or tilts move a little differently.
-    tolerance = BoxMotion.agreement * size + BoxMotion.drift / 2 * np.hypot(*guesses.T)
+    tolerance = BoxMotion.agreement * size + BoxMotion.stretch * np.hypot(*guesses.T)
     votes = np.zeros((len(guesses), voters.shape[1]))
     near = cKDTree(guesses).sparse_distance_matrix(
         cKDTree(offsets), 2 * tolerance.max(), output_type="ndarray"
@@ -58,5 +57,5 @@ def voted_shift(tracks: Floats, detections: Floats) -> Floats | None:
     np.maximum.at(votes, (near["i"], i[near["j"]]), agreement)
     support = votes.sum(axis=1)
     best = support.argmax()
-    clear = support[best] > support[0] + max(1, BoxMotion.agreement * voters.shape[1])
+    clear = support[best] > support[0] + max(1, BoxMotion.majority * voters.shape[1])
     return guesses[best] if clear else None

@@ -10,7 +10,7 @@ class Filter:
     measured = 0.055, 0.15  # a detector places a box better than it sizes it
     first_rate = 2.1, 0.22  # per second: a new object may already be moving fast
     acceleration = 0.45, 0.065  # per second to the 3/2
-    random_walk = 0.075  # per root second, as a gait or a turn moves a box at once
+    random_walk = 0.07, 0.08  # per root second, as a gait or a turn moves a box at once
     least_px, least_side_px = 0.7, 6.0  # the noise of tiny boxes does not shrink with them
     size_settles_s = 0.6  # a box does not go on growing
     parallax = 0.02  # of the camera's motion: objects stand above a homography's plane
@@ -25,6 +25,7 @@ class Association:
 
     base, iou, score, score_change = 4.5, 3.0, 7.0, 2.3
     crowd = 1.5  # in a crowd, a detection near a track is more often another object's
+    unconfirmed = 2.0  # an established track has the first claim
     vagueness = 0.4  # the normal density's log determinant
     freedom = 8.0  # of Student's t, since boxes jump when objects are half hidden
     gate_sigmas, least_gate = 4.5, 0.6  # boxes that overlap well are always compared
@@ -35,11 +36,15 @@ class BoxMotion:
     to_rate = 0.4  # the share of a drift that goes on into the next frame
     jolt = 30.0  # how much freer a sudden swing is
     voters = 20  # enough for a clear majority; the work grows with their square
+    majority = 0.3  # the share of the voters by which a shift must beat staying put
+    stretch = 0.05  # of a shift, by which the far boxes of a turning view move differently
     agreement = 0.3  # in place and log size, within which two boxes may be one object
 
 
 class Life:
     confirming = 0.8, 0.25  # scores must exceed this share of `track_score` by this much in all
+    scores_averaged = 10  # so that the mean follows an object into the shade
+    crowded = 1.8  # a box on top of a track is most often a second box, so it must be stronger
     coast_s, coast_hits = 0.7, 5.0  # a track with so few hits coasts for half as long
     coast_sigma, edge = 0.35, 0.07  # beyond these its box is unsure, or it may have left the view
     photos_remembered = 15  # until a survey's next strip
@@ -60,6 +65,7 @@ class Locking:
     memory_s = 1.5  # over which its appearance is learned, and the ground behind it is kept
     least_correlation, clean_correlation = 0.62, 0.75  # to find it by its pixels, and to learn them
     patch_settles_s = 0.25, 2.0  # with and without a detection; its own finds drift onto the ground
-    gate_chi2, growth = 13.0, 1.7  # 99.85% in two dimensions; and the most that a side may jump
+    gate_chi2, near_iou = 13.0, 0.3  # 99.85% in two dimensions, or else this near
+    growth, growth_per_s = 1.7, 0.15  # the most that a side may jump, and its log while undetected
     # Against the tracker's noise. A patch is easily pulled aside, but it grows in small steps.
     detection_noise, patch_noise = 0.3, (1.5, 1.5, 0.06, 0.06)

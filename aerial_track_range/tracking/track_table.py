@@ -60,7 +60,8 @@ class TrackTable:
         part = self._table.take(columns, axis=1)
         part[_HITS] += 1
         part[_UNSEEN_S], part[_SCORE] = 0, scores
-        part[_MEAN_SCORE] += (scores - part[_MEAN_SCORE]) / part[_HITS]
+        averaged = np.minimum(part[_HITS], Life.scores_averaged)
+        part[_MEAN_SCORE] += (scores - part[_MEAN_SCORE]) / averaged
         part[_VOTES + kinds, np.arange(len(kinds))] += scores + 1e-6
         share, surplus = Life.confirming
         for column in (part[_ID] == 0).nonzero()[0].tolist():

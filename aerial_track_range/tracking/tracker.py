@@ -106,9 +106,8 @@ class Tracker:
 
     def _start_new(self, measured: Measurements, matches: Matches) -> tuple[Ints, Ints]:
         """Gives the tracks that have a detection, new ones included, and those detections."""
-        # A box on top of a track is most often a second box for its object, so it must be stronger.
         least = self.settings.track_score
-        fresh = measured.scores >= least + (1 - least) * 2 * matches.crowding
+        fresh = measured.scores >= least + (1 - least) * Life.crowded * matches.crowding
         fresh[matches.detections] = False
         (new,) = fresh.nonzero()
         if not len(new):

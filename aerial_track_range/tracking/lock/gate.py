@@ -40,13 +40,13 @@ class Gate:
         ).sum(axis=0)
         places = np.array([self.box, self._last_box])[:, None]
         return (distance < Locking.gate_chi2) | (
-            box_math.iou(boxes, places) > Locking.most_shared
+            box_math.iou(boxes, places) > Locking.near_iou
         ).any(axis=0)
 
     def admits(self, box: Floats) -> bool:
         """By place and size. The size is less sure the longer the detector has been silent."""
         growth = abs(np.log(box_math.areas(box) / box_math.areas(self._last_box))) / 2
-        allowed = np.log(Locking.growth) * min(1 + self._undetected_s / (2 * Locking.memory_s), 2)
+        allowed = np.log(Locking.growth) + min(Locking.growth_per_s * self._undetected_s, 0.5)
         return bool(growth < allowed and self.holds(box[None])[0])
 
     def update(self, box: Floats, detected: bool) -> None:
