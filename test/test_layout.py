@@ -54,7 +54,9 @@ def imported(module):
 
 
 def own_imports(module):
-    names = (each.removeprefix(f"{PACKAGE.name}.") for each in imported(module) if PACKAGE.name in each)
+    names = (
+        each.removeprefix(f"{PACKAGE.name}.") for each in imported(module) if PACKAGE.name in each
+    )
     return {name for each in names for name in (each, each.rpartition(".")[0]) if name in TREES}
 
 

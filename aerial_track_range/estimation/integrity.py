@@ -9,7 +9,7 @@ import numpy as np
 from aerial_track_range.common.clock import NS
 from aerial_track_range.common.flags import NONE, Flag
 from aerial_track_range.common.statistics import GATE_SIGMAS, quadrature
-from aerial_track_range.estimation.config import Integrity, Noise
+from aerial_track_range.estimation.config import Integrity, Keyframes, Noise
 from aerial_track_range.estimation.solution import Solution
 from aerial_track_range.estimation.state import FOCAL, RADIAL
 
@@ -18,6 +18,7 @@ class IntegrityMonitor:
     def __init__(self) -> None:
         self.flags, self.lens_replaced = NONE, False
         self._mismatch_ns: int | None = None
+        self._unexplained = 0.0
 
     def mismatch(self, stamp_ns: int, flagged: bool) -> bool:
         """Notes a window that does not fit; true once that has gone on too long to wait out."""
@@ -35,9 +36,20 @@ class IntegrityMonitor:
         self._mismatch_ns = None
         if len(solution.poses) >= Integrity.keyframes_to_trust:
             self.flags &= Flag.LENS_CHANGED
+        if len(solution.poses) >= Keyframes.window:
+            self._unexplained = 0.0
         shown = solution.covariance[FOCAL, FOCAL] < Noise.nominal_focal**2
         if shown and len(solution.poses) >= 2 * Integrity.keyframes_to_trust:
             self.flags = NONE
+
+    def zoomed(self, apart: float, sigma: float) -> bool:
+        """Whether a new window's log depths lie clearly `apart` from the old map's.
+
+        A lesser disagreement widens the scale's error until the window is full.
+        """
+        clearly = abs(apart) > max(2 * Integrity.changed_focal, GATE_SIGMAS * sigma)
+        self._unexplained = 0.0 if clearly else max(apart**2 - 2 * sigma**2, 0) ** 0.5
+        return clearly
 
     def focal_excess(self, solution: Solution, focal_sigma: float) -> float:
         """How far the images pull the focal length beyond what its calibration allows."""
@@ -53,7 +65,8 @@ class IntegrityMonitor:
         """
         lens = self.focal_excess(solution, focal_sigma) + Noise.nominal_focal * self.lens_replaced
         shape = solution.scale_gain[RADIAL] * Noise.measured_radial * (not attitude_known)
-        return quadrature(solution.scale_sigma, lens, shape) * chi2_inflation(solution)
+        sigma = quadrature(solution.scale_sigma, lens, shape, self._unexplained)
+        return sigma * chi2_inflation(solution)
 
 
 def consistent(solution: Solution) -> bool:

@@ -53,10 +53,15 @@ class NormalEquations:
             self.gradient += jacobian.T @ residual
 
     def eliminate_depths(self) -> ReducedSystem:
-        root = np.sqrt(self.depth_hessian)[:, None]
-        scaled, offset = self.coupling / root, -self.depth_gradient / self.depth_hessian
-        hessian, gradient = self.hessian - scaled.T @ scaled, self.gradient + offset @ self.coupling
-        gain = scaled / -root
+        """It can be called only once, as the large `coupling` becomes the gain in place."""
+        root, offset = (
+            np.sqrt(self.depth_hessian)[:, None],
+            -self.depth_gradient / self.depth_hessian,
+        )
+        gradient, gain = self.gradient + offset @ self.coupling, self.coupling
+        gain /= root
+        hessian = self.hessian - gain.T @ gain
+        gain /= -root
         if self._on_depths:
             residual, jacobian, by_depths = map(np.concatenate, zip(*self._on_depths, strict=True))
             residual, jacobian = residual + by_depths @ offset, jacobian + by_depths @ gain

@@ -183,7 +183,9 @@ class VisualOdometry:
             ]:
                 window.remove(int(index))  # too rough an attitude to start from
         solution = solver.solve(window, cold)
-        usable = solution is not None and solution.scale_sigma < Keyframes.worst_sigma
+        usable = (
+            solution is not None and solver.widened(solution).scale_sigma < Keyframes.worst_sigma
+        )
         if solution and not consistent(solution):
             if solver.integrity.mismatch(self._stamp_ns, flagged=usable):
                 solver.free_heading(self.calibration.value[YAW])
@@ -197,7 +199,7 @@ class VisualOdometry:
                 return self._lens_changed(zoom)
             solver.integrity.passed(solution)
         if solution and usable:
-            return self._accept(window, solution)
+            return self._accept(window, solver.widened(solution))
         self._lose_track()
         solver.restart()
         if len(window) > Keyframes.window // 2:
@@ -208,10 +210,8 @@ class VisualOdometry:
         pose = solution.poses.position_m[-1], solution.poses.world_from_camera[-1]
         points_m = solution.depths.position_m[solution.depths.usable]
         apart = self.map.disagreement(points_m, self._solver.camera, *pose)
-        expected = quadrature(solution.scale_sigma, self._solution.scale_sigma)
-        return (
-            apart if abs(apart) > max(2 * Integrity.changed_focal, GATE_SIGMAS * expected) else 0.0
-        )
+        sigma = quadrature(solution.scale_sigma, self._solution.scale_sigma)
+        return apart if self._solver.integrity.zoomed(apart, sigma) else 0.0
 
     def _accept(self, window: Window, solution: Solution) -> None:
         if self.mode is not Mode.TRACKING:

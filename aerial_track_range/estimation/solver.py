@@ -128,6 +128,10 @@ class WindowSolver:
             self._focal_observable = gained > Integrity.observable_focal**-2
             if self._focal_held == bool(held):
                 break
-        assert solution
-        sigma = self.integrity.scale_sigma(solution, self.focal_sigma, visual is None)
-        return replace(solution, scale_sigma=sigma)
+        return solution
+
+    def widened(self, solution: Solution) -> Solution:
+        known = not self._navigation.position_only
+        return replace(
+            solution, scale_sigma=self.integrity.scale_sigma(solution, self.focal_sigma, known)
+        )

@@ -9,7 +9,7 @@ class Flow:
     least_similarity = 0.6  # normalised correlation of a feature with its earlier self
     refill_share = 0.9  # new corners are sought once this share is left, and twice a second
     exposure_px, black_level = 41, 16  # of the local mean; the level keeps shadows' noise down
-    sample = 100  # features that the overall motion is fitted to
+    sample = 80  # features that the overall motion is fitted to
     least = 10  # agreeing features, to believe a homography
     object_margin_px = 4  # a feature this near an object moves with it
     coarse_side_px = 240  # enough for the motion of a frame that is only predicted

@@ -11,6 +11,7 @@ import numpy as np
 from aerial_track_range.common.arrays import Bools, Floats, Image
 from aerial_track_range.common.clock import NS
 from aerial_track_range.frame import Frame
+from aerial_track_range.geometry import boxes as box_math
 from aerial_track_range.motion.config import Flow
 from aerial_track_range.motion.features import (
     Features,
@@ -49,11 +50,12 @@ class FeatureFlow:
         scale = WorkingScale(frame.size, plain)
         detail = _detail(plain)
         small = np.asarray(cv2.pyrDown(cv2.pyrDown(detail)), np.uint8)
-        mask: Floats = scale.ground_mask(objects)
         points, kept, motion = self._follow(
             detail, small, None if hint is None else scale.motion_in_small(hint)
         )
-        kept &= on_mask(mask, self._latest) & inside(points, detail.shape, _BORDER_PX)
+        kept &= on_mask(scale.ground_mask(objects), self._latest) & inside(
+            points, detail.shape, _BORDER_PX
+        )
         moved_px = np.abs(points - self._points)[kept].mean() if kept.any() else np.inf
         step = None if motion is None else motion @ np.linalg.inv(self._last_from_reference)
         points, self._points, self._ids = points[kept], self._points[kept], self._ids[kept]
@@ -63,8 +65,9 @@ class FeatureFlow:
         if motion is None or depleted or aged or moved_px > Flow.keep_reference_px:
             if depleted or aged or stamp_ns - self._refilled_ns > NS // 2:
                 if step is not None:
-                    mask = cv2.warpPerspective(mask, step, mask.shape[::-1], borderValue=255)
-                points = self._refill(detail, mask, points)
+                    middles = warp(scale.in_full(step), box_math.centres(objects))
+                    objects = box_math.from_centres(middles, box_math.sizes(objects))
+                points = self._refill(detail, scale.ground_mask(objects), points)
                 self._refilled_ns = stamp_ns
             self._reference, self._reference_small, self._reference_ns = detail, small, stamp_ns
             self._points, motion = points, np.eye(3)
@@ -112,7 +115,7 @@ class FeatureFlow:
         cell = max(4, round((half.size / self._wanted) ** 0.5))
         # Scaled to the mean squared gradient in grey levels, along the weaker direction.
         strength = np.asarray(cv2.cornerMinEigenVal(half, 5)) * (255.0 / 2) ** 2
-        strength[mask[::2, ::2] < 255] = 0
+        strength[mask[::2, ::2] == 0] = 0
         edge = _BORDER_PX
         strength[:edge] = strength[-edge:] = strength[:, :edge] = strength[:, -edge:] = 0
         for x, y in (points / 2).round().astype(int).tolist():

@@ -63,7 +63,7 @@ class SizeCues:
             "size",
             depth_m,
             np.hypot(_focal_sigma(state), Boxes.size_bias),
-            sigma + Boxes.cut_off * observed.cut_off,
+            sigma + Boxes.cut_off_size * observed.cut_off,
         )
 
     def measured_constant(self, tracks: Tracks, observed: BoxObservations) -> Cue:
@@ -76,7 +76,7 @@ class SizeCues:
             "size",
             range_m / np.linalg.norm(observed.rays, axis=1),
             Boxes.width_only,
-            Boxes.cut_off * observed.cut_off,
+            Boxes.cut_off_size * observed.cut_off,
         )
 
     def from_vehicles(self, state: TerrainState, rays: Floats, lift_m: Floats) -> Cue:

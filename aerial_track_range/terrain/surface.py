@@ -5,6 +5,7 @@ nearest landmarks. Several planes are tried, because those may lie on more than 
 """
 
 from dataclasses import dataclass
+from itertools import combinations
 
 import numpy as np
 from scipy.spatial import cKDTree
@@ -15,9 +16,10 @@ from aerial_track_range.geometry.rotations import unit
 from aerial_track_range.terrain.config import Ground
 from aerial_track_range.terrain.state import Landmarks, Viewpoint
 
-# The planes that are tried: through three neighbours of about the same rank in distance.
+# The planes that are tried: through any three of the nearest four, and through three of about the
+# same rank in distance.
 _TRIPLES = np.array(
-    [(i, i + step, i + 2 * step) for step in (1, 2) for i in range(Ground.neighbours // 2 + 1)]
+    [*combinations(range(4), 3), *((i, i + 2, i + 4) for i in range(Ground.neighbours - 4))]
 )
 
 

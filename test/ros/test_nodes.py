@@ -47,7 +47,7 @@ def test_mavros_and_a_camera_give_correct_ranges_on_every_topic(ros, flight, fou
     reliable = np.array([track.reliable for _, track in found])
     assert np.median(errors) < 0.03 and reliable.mean() > 0.7
     assert np.mean(errors[reliable] > 0.1) < 0.01
-    assert np.mean([t.range_low_m < real.range_m[0] < t.range_high_m for real, t in found]) > 0.7
+    assert np.mean([t.range_low_m < real.range_m[0] < t.range_high_m for real, t in found]) > 0.8
     misses = [np.linalg.norm(xyz(track.velocity) - real.velocity_mps[0]) for real, track in found]
     assert np.nanmedian(misses) < 0.8
 

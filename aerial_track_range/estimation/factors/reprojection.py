@@ -105,10 +105,9 @@ class Reprojections:
 
         products = np.einsum("mi,mij->mj", by_depth, rows)
         totals = np.column_stack([observed.total(column) for column in products.T])
-        coupling = np.zeros((len(totals), count, 6))
-        coupling[observed.feature, observed.view] = products[:, :6]
-        coupling[np.arange(len(totals)), observed.host] = -totals[:, :6]
-        equations.coupling[:, poses] += coupling.reshape(len(totals), -1)
+        coupling = equations.coupling[:, poses].reshape(len(totals), count, 6)  # a view
+        coupling[observed.feature, observed.view] += products[:, :6]
+        coupling[np.arange(len(totals)), observed.host] -= totals[:, :6]
         equations.coupling[:, lens] += totals[:, 6:-1]
         equations.depth_gradient += totals[:, -1]
         equations.depth_hessian += observed.total(dot(by_depth, by_depth))
