@@ -1,13 +1,17 @@
 """The solver against finite differences, a dense solve, and known truth."""
 
-from dataclasses import replace
+import re
+from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 import pytest
 from synthetic_window import CAMERA, GRADE, numeric_jacobian, synthetic
 
+from aerial_track_range.estimation.bundle_adjustment import bundle_adjust
 from aerial_track_range.estimation.calibration import Calibration
 from aerial_track_range.estimation.factors.calibration_prior import CalibrationPriorFactor
+from aerial_track_range.estimation.factors.factor import Dense
 from aerial_track_range.estimation.factors.navigation_attitude import (
     NavigationAttitudeFactor,
     attitude_covariance,
@@ -18,9 +22,11 @@ from aerial_track_range.estimation.factors.reprojection import ReprojectionFacto
 from aerial_track_range.estimation.gaussian import Gaussian
 from aerial_track_range.estimation.normal_equations import NormalEquations
 from aerial_track_range.estimation.observations import Observations
-from aerial_track_range.estimation.state import FOCAL, State
+from aerial_track_range.estimation.state import CLOCK, FOCAL, State
 from aerial_track_range.estimation.window_adjustment import adjust_window
 from aerial_track_range.geometry import rotations
+from aerial_track_range.ranging.cue import Cue
+from aerial_track_range.terrain.state import Viewpoint
 
 PRIOR = Calibration().prior(GRADE, CAMERA)
 FACTORS = ("reprojection", "position", "attitude", "prior", "rangefinder")
@@ -183,3 +189,25 @@ def test_marginalising_leaves_the_others_as_they_were():
     assert rest.information[0] == pytest.approx(0)
     assert np.linalg.inv(rest.information[1:, 1:]) == pytest.approx(joint.covariance[1:, 1:])
     assert joint.covariance[1:, 1:] @ rest.vector[1:] == pytest.approx(joint.mean[1:])
+
+
+def test_the_guides_factor_and_cue_work():
+    guide = (Path(__file__).parents[1] / "CONTRIBUTING.md").read_text(encoding="utf-8")
+    names = {"dataclass": dataclass, "np": np, "Dense": Dense, "CLOCK": CLOCK, "State": State}
+    names |= {"Cue": Cue, "Viewpoint": Viewpoint, "Floats": np.ndarray}
+    exec("\n".join(re.findall(r"```python\n(.*?)```", guide, re.S)), names)
+    flight = synthetic(6)
+    nav, reprojection = flight.nav_poses, ReprojectionFactor(Observations(flight.views))
+    state = State(flight.window.poses, PRIOR.mean, np.zeros(0), nav.position_m[-1])
+    factors = [
+        reprojection,
+        NavigationPositionFactor(nav, GRADE, -1, 0.15),
+        NavigationAttitudeFactor(nav, attitude_covariance(nav, GRADE), -1),
+        CalibrationPriorFactor(PRIOR),
+        names["KnownDelayFactor"](0.08, 1e-4),
+    ]
+    state = replace(state, inverse_depths=reprojection.triangulate(state))
+    found = bundle_adjust(state, factors, {}, 10).state
+    assert found.calibration[CLOCK] == pytest.approx(0.08, abs=1e-3)
+    view = Viewpoint(np.array([0, 0, 30.0]), rotations.world_from_camera(30, 0), 1, 0, 0)
+    assert names["from_lake"](view, np.array([[0, 0, 1.0]]), 10).depth_m == pytest.approx(40)
