@@ -27,7 +27,7 @@ use_one_blas_thread()
 import av
 import cv2
 import numpy as np
-from landing_data import FAULT_FRAME, GROUND, planned, rendered
+from landing_data import FAULT_FRAME, GROUND, LOOKALIKES, planned, rendered
 
 from aerial_track_range import simulation
 from aerial_track_range.common.clock import NS
@@ -35,7 +35,7 @@ from aerial_track_range.detection.detections import Detections
 from aerial_track_range.detection.detector import BUNDLED_MODEL, Detector
 from aerial_track_range.detection.schedule import Cadence
 from aerial_track_range.frame import Frame
-from aerial_track_range.landing.changes import ChangeFinder
+from aerial_track_range.landing.changes import ChangeDetector
 from aerial_track_range.landing_watch import LandingWatch
 from aerial_track_range.readers.formats.image_files import read_image
 from aerial_track_range.settings import Settings
@@ -69,7 +69,8 @@ def verdicts(frames, found):
 
 def accuracy(given):
     sources = [
-        Path(simulation.__path__[0]) / f"{n}.py" for n in ("landing_site", "props", "view_faults")
+        Path(simulation.__path__[0]) / f"{n}.py"
+        for n in ("landing_site", "props", "view_faults", "waves")
     ]
     folder = given.cache / digest([*sources, Path(__file__).with_name("landing_data.py")])
     folder.mkdir(parents=True, exist_ok=True)
@@ -77,8 +78,8 @@ def accuracy(given):
     first = FIRST_SEED[given.split] if given.first_seed is None else given.first_seed
     scores = defaultdict(list)
     for seed in range(first, first + given.descents):
-        group, ground, site, fault = planned(seed)
-        video, sensors, across_px = rendered(given.data, given.split, seed, folder)
+        group, ground, site, fault = plan = planned(seed, given.lookalikes)
+        video, sensors, across_px = rendered(given.data, given.split, plan, folder)
         with av.open(str(video)) as file:
             frames = [
                 Frame(n + 1, n * NS // site.fps, each.to_ndarray(format="bgr24"), sensors[n])
@@ -94,6 +95,8 @@ def accuracy(given):
         zones = np.array([each.zone for each in said])
         if site.obstacle:
             wrong = (zones == "clear")[across_px >= SMALLEST_PX]
+        elif site.water:
+            wrong = zones == "clear"
         elif fault:  # the last live frame is the one before the fault
             wrong = zones[FAULT_FRAME - 1 + round(UNKNOWN_WITHIN_S * site.fps) :] != "unknown"
         else:
@@ -105,7 +108,10 @@ def accuracy(given):
             print(f"  seed {seed}, {what}: {wrong.sum()} frames wrong; {story}", flush=True)
     for group, rows in sorted(scores.items()):
         wrong, failed = np.concatenate(rows), sum(each.any() for each in rows)
-        right = {"fault": "unknown", "obstacle": "not clear", "smallest": "not clear"}
+        right = {
+            "fault": "unknown",
+            **dict.fromkeys(("obstacle", "smallest", *LOOKALIKES), "not clear"),
+        }
         print(
             f"{group}: {right.get(group, 'clear')} in {1 - wrong.mean():.1%} of {len(wrong)} "
             f"frames; in every frame of {len(rows) - failed} of {len(rows)} descents"
@@ -137,7 +143,7 @@ def against_peer(data):
     # The peer is set as in its own landing example.
     shift, mask, anomaly = GlobalMotion(), MotionMask(n_sigmas=4.0, dilation=0), FrameAnomaly()
     flow = DenseFlow(alpha=0.05, n_iter=30, use_jax=False, normalize_intensity=True)
-    ours, taken = ChangeFinder(), []
+    ours, taken = ChangeDetector(), []
     for index, shot in enumerate(
         descend(read_image(data / GROUND["tune", "lawn"][0][0]), 0, 45, True)
     ):
@@ -166,6 +172,7 @@ parser.add_argument("--split", choices=FIRST_SEED, default="report")
 parser.add_argument("--first-seed", type=int)
 parser.add_argument("--cache", type=Path, default=Path.home() / ".cache/aerial_track_range/landing")
 parser.add_argument("--blind", action="store_true", help="as if the detector missed everything")
+parser.add_argument("--lookalikes", action="store_true", help="water, camouflage, dark clothes")
 parser.add_argument("--speed", action="store_true")
 parser.add_argument("--peer", action="store_true")
 given = parser.parse_args()

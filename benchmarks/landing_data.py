@@ -1,6 +1,7 @@
 """The real ground and people of the landing benchmark, and its seeded list of descents."""
 
 import csv
+from dataclasses import replace
 from functools import cache
 
 import cv2
@@ -14,7 +15,7 @@ from aerial_track_range.simulation.view_faults import FAULTS, encode, spoiled
 FAULT_FRAME = 20
 _SIDE_PX, _LEAST_PERSON_PX = 168, 55
 _BEACH, _HERIDAL = "flights/beach/photos/DJI_00", "detection/val/heridal/images/train_BLA_000"
-_TRAIN, _VAL = (f"detection/{part}/visdrone/images/0000" for part in ("train", "val"))
+_TRAIN, _VAL = (f"detection/{part}/visdrone/images/" for part in ("train", "val"))
 # Squares of empty ground by their top left corner (model-labelled). The splits share no flight.
 GROUND = {
     ("tune", "lawn"): [
@@ -26,12 +27,26 @@ GROUND = {
         (f"{_BEACH}27.JPG", 1064, 938),
     ],
     ("tune", "tarmac"): [
-        (f"{_TRAIN}137_00960_d_0000160.jpg", 1720, 822),
-        (f"{_TRAIN}076_00616_d_0000003.jpg", 420, 566),
-        (f"{_TRAIN}068_02648_d_0000007.jpg", 572, 510),
-        (f"{_TRAIN}068_00571_d_0000003.jpg", 840, 490),
-        (f"{_TRAIN}136_02529_d_0000158.jpg", 640, 890),
-        (f"{_TRAIN}142_04858_d_0000047.jpg", 144, 890),
+        (f"{_TRAIN}0000137_00960_d_0000160.jpg", 1720, 822),
+        (f"{_TRAIN}0000076_00616_d_0000003.jpg", 420, 566),
+        (f"{_TRAIN}0000068_02648_d_0000007.jpg", 572, 510),
+        (f"{_TRAIN}0000068_00571_d_0000003.jpg", 840, 490),
+        (f"{_TRAIN}0000136_02529_d_0000158.jpg", 640, 890),
+        (f"{_TRAIN}0000142_04858_d_0000047.jpg", 144, 890),
+        (f"{_TRAIN}0000068_00571_d_0000003.jpg", 804, 390),
+        (f"{_TRAIN}0000134_01332_d_0000146.jpg", 868, 900),
+        (f"{_TRAIN}0000100_03057_d_0000013.jpg", 672, 352),
+        (f"{_TRAIN}0000076_00004_d_0000001.jpg", 342, 316),
+        (f"{_TRAIN}0000135_00828_d_0000150.jpg", 734, 868),
+        (f"{_TRAIN}0000007_05999_d_0000038.jpg", 6, 370),
+        (f"{_TRAIN}0000133_00480_d_0000142.jpg", 1284, 544),
+        (f"{_TRAIN}0000134_02166_d_0000148.jpg", 1306, 740),
+        (f"{_TRAIN}0000076_03930_d_0000013.jpg", 796, 422),
+        (f"{_TRAIN}0000145_00401_d_0000001.jpg", 996, 880),
+        (f"{_TRAIN}0000010_00569_d_0000056.jpg", 456, 402),
+        (f"{_TRAIN}0000071_06967_d_0000011.jpg", 454, 300),
+        (f"{_TRAIN}0000135_01327_d_0000151.jpg", 194, 664),
+        (f"{_TRAIN}0000125_00574_d_0000123.jpg", 6, 898),
     ],
     ("report", "lawn"): [
         (f"{_HERIDAL}4_10_4.jpg", 80, 46),
@@ -39,17 +54,17 @@ GROUND = {
         (f"{_HERIDAL}4_10_3.jpg", 140, 130),
         (f"{_HERIDAL}4_14_22.jpg", 136, 150),
         (f"{_HERIDAL}1_7_20.jpg", 104, 150),
-        (f"{_VAL}021_00800_d_0000003.jpg", 704, 278),
+        (f"{_VAL}0000021_00800_d_0000003.jpg", 704, 278),
         ("detection/train/unicamp/images/DJI_0084_738.jpg", 76, 890),
     ],
     ("report", "tarmac"): [
         ("detection/train/minsk/images/DJI_0005-0169.jpg", 356, 38),
         ("detection/val/manipal/images/10_IC_P1_frame_000130.jpg", 688, 530),
-        (f"{_VAL}001_04527_d_0000008.jpg", 1376, 890),
-        (f"{_TRAIN}165_00925_d_0000088.jpg", 376, 890),
-        (f"{_TRAIN}165_06125_d_0000114.jpg", 664, 890),
-        (f"{_TRAIN}102_00192_d_0000022.jpg", 268, 342),
-        (f"{_TRAIN}008_04499_d_0000045.jpg", 324, 526),
+        (f"{_VAL}0000001_04527_d_0000008.jpg", 1376, 890),
+        (f"{_TRAIN}0000165_00925_d_0000088.jpg", 376, 890),
+        (f"{_TRAIN}0000165_06125_d_0000114.jpg", 664, 890),
+        (f"{_TRAIN}0000102_00192_d_0000022.jpg", 268, 342),
+        (f"{_TRAIN}0000008_04499_d_0000045.jpg", 324, 526),
     ],
 }
 PEOPLE = {"tune": ["train/unicamp", "val/visdrone"], "report": ["val/manipal", "val/heridal"]}
@@ -60,9 +75,18 @@ _ROUND = (
 )
 
 
-def planned(seed):
+# What looks like empty ground, or like the aircraft's shadow.
+LOOKALIKES = {
+    "water": {"water": True},
+    "camouflaged": {"obstacle": "box", "camouflaged": True},
+    "dark_follower": {"obstacle": "upright", "camouflaged": True, "follows": True},
+}
+
+
+def planned(seed, lookalikes=False):
     """The group that the descent counts in, its kind of ground, its site, and its fault."""
-    rng, group = np.random.default_rng([seed, 3]), _ROUND[seed % len(_ROUND)]
+    rng, groups = np.random.default_rng([seed, 3]), list(LOOKALIKES) if lookalikes else _ROUND
+    group = groups[seed % len(groups)]
     ground = {"lawn": "lawn", "downwash": "lawn", "tarmac": "tarmac"}.get(group)
     ground = ground or str(rng.choice(["lawn", "tarmac"]))
     mixed = group in ("obstacle", "smallest", "fault")
@@ -81,6 +105,7 @@ def planned(seed):
         navigation=group == "stain" or rng.random() < 0.4,
         size=(960, 540) if rng.random() < 0.25 else (640, 360),
     )
+    site = replace(site, **LOOKALIKES.get(group, {}))
     return group, ground, site, FAULTS[seed % len(FAULTS)] if group == "fault" else ""
 
 
@@ -111,10 +136,11 @@ def cut_out(data, split, rng):
             return np.ascontiguousarray(np.rot90(figure, int(width > height)))
 
 
-def rendered(data, split, seed, folder):
+def rendered(data, split, plan, folder):
     """The video, the sensors of each frame, and the obstacle's width in each. Rendered once."""
-    _, kind, site, fault = planned(seed)
-    rng, video = np.random.default_rng([seed, 4]), folder / f"{split}-{seed}.mp4"
+    group, kind, site, fault = plan
+    seed = site.seed
+    rng, video = np.random.default_rng([seed, 4]), folder / f"{split}-{group}-{seed}.mp4"
     name, x, y = GROUND[split, kind][rng.integers(len(GROUND[split, kind]))]
     ground = read_image(data / name)[y : y + _SIDE_PX, x : x + _SIDE_PX].copy()
     if not (truth := video.with_suffix(".npy")).exists():

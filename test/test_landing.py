@@ -16,7 +16,7 @@ from aerial_track_range.estimation.video_mapper import VideoMapper
 from aerial_track_range.frame import Frame
 from aerial_track_range.geometry.camera import Camera
 from aerial_track_range.geometry.lens import Lens
-from aerial_track_range.landing.shift import view_motion
+from aerial_track_range.landing.registration import register
 from aerial_track_range.landing_watch import LandingWatch
 from aerial_track_range.motion.features import warp
 from aerial_track_range.navigation.readings import Sensors
@@ -70,9 +70,9 @@ def test_the_views_motion_is_found_through_a_large_shift_turn_and_zoom(seed):
         cv2.warpAffine(grey, each @ start, (320, 180)) for each in (np.eye(3)[:2], truth)
     )
     middle = np.array([160, 90])
-    found = view_motion(before, 0.6 * now + 10, np.eye(3))
+    found = register(before, 0.6 * now + 10, np.eye(3))
     assert warp(found, middle) == pytest.approx(truth @ (*middle, 1), abs=0.08)
-    assert view_motion(before, grey[900:1080, 800:1120], np.eye(3)) is None
+    assert register(before, grey[900:1080, 800:1120], np.eye(3)) is None
 
 
 @pytest.mark.parametrize("seed", range(2))

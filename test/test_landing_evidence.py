@@ -10,7 +10,10 @@ from flights import read_rows
 
 from aerial_track_range.common.clock import NS
 from aerial_track_range.frame import Frame
+from aerial_track_range.landing.contrast import contrast_scores
+from aerial_track_range.landing.markings import Marking, aligned
 from aerial_track_range.landing.parallax import Height, Parallax
+from aerial_track_range.landing.shapes import marker_cells
 from aerial_track_range.landing.visibility import Liveness
 from aerial_track_range.landing.window import Window
 from aerial_track_range.landing.zone_watch import Scene, ZoneWatch
@@ -259,7 +262,7 @@ def test_parallax_shows_a_patch_flat_only_if_it_and_its_surround_are(
 
     parallax, now = Parallax(), window(sideways_px)
     parallax.remember(window(0), MIDDLE, 457)
-    parallax.carry(np.array([[1.0, 0, -sideways_px], [0, 1, 0], [0, 0, 1]]))
+    parallax.compensate_camera_motion(np.array([[1.0, 0, -sideways_px], [0, 1, 0], [0, 0, 1]]))
     patch = now.luma < 60
     assert parallax.flat(now, patch, Height(6, MIDDLE))[patch].all() == flat
 
@@ -290,3 +293,69 @@ def test_a_bias_in_the_measured_motion_never_revives_a_frozen_view():
         assert liveness.frozen(stamp_ns) == (stamp_ns > 0.4 * NS)
     liveness.update(60 * NS, np.linalg.matrix_power(drift, 50), (640, 360))
     assert not liveness.frozen(60 * NS)
+
+
+@pytest.mark.parametrize("fps", [10, 30])
+@pytest.mark.parametrize("seed", range(2))
+def test_open_water_is_never_clear(seed, fps):
+    watch = ZoneWatch(Settings(), open_ranger(Settings()))
+    for shot in filmed(Site(seed, water=True, fps=fps, seconds=1.2)):
+        verdict = watch.process(
+            shot.frame, Scene(shot.frame.stamp_ns, Tracks.none(), TerrainState())
+        ).verdict
+        assert verdict.zone != "clear"
+    assert verdict.reasons == ("flowing",)
+
+
+@pytest.mark.parametrize("seed", [1, 4])
+def test_someone_in_dark_clothes_who_keeps_their_place_in_the_image_is_no_shadow(seed):
+    site = Site(seed, "upright", camouflaged=True, follows=True, seconds=2.0)
+    assert "clear" not in zones(shot.frame.image for shot in filmed(site))
+
+
+def test_a_smooth_box_of_the_very_colour_of_coarse_grass_is_not_clear():
+    grass = cv2.add(
+        plan(), np.random.default_rng(0).integers(0, 60, (360, 640, 1), np.uint8).repeat(3, 2)
+    )
+    box = with_square(grass, 330, 170, 18, grass[170:188, 330:348].mean(axis=(0, 1)).tolist())
+    assert zones(flown([grass] * 9))[-1] == "clear"
+    assert "clear" not in zones(flown([box] * 9))
+
+
+@pytest.mark.parametrize(
+    "metres_per_px, body, salient",
+    [(np.nan, 0, True), (0.04, 0, True), (0.015, 0, False), (0.015, 14, True)],
+)
+def test_a_speck_is_harmless_only_if_its_size_is_known_and_it_is_not_a_hat(
+    metres_per_px, body, salient
+):
+    image = with_square(plan(TARMAC, 2), 310, 170, 30, np.add(TARMAC, body).tolist())
+    window = Window.cut(
+        with_square(image, 320, 180, 10, WHITE), np.array([160.0, 90, 480, 270]), metres_per_px
+    )
+    scores = contrast_scores(window.cells, window.none(), window.none(), window.speck_cells)
+    assert (scores > 1).any() == salient
+
+
+def test_every_marker_of_the_smallest_aruco_family_is_known():
+    draw = getattr(cv2.aruco, "generateImageMarker", None) or cv2.aruco.drawMarker
+    corners = np.array([[0, 0], [60, 0], [60, 60], [0, 60]]) + 9.5
+    for index in range(50):
+        marker = np.pad(
+            draw(cv2.aruco.getPredefinedDictionary(0), index, 60), 10, constant_values=255
+        )
+        assert marker_cells(np.rot90(marker, index).astype(np.float32), corners)
+
+
+def test_a_large_pad_under_the_aircrafts_shadow_is_clear_at_1080p():
+    site = Site(4, pad="h_ring", own_shadow=True, size=(1920, 1080), seconds=1.1)
+    assert zones(shot.frame.image for shot in filmed(site))[-1] == "clear"
+
+
+def test_a_marking_that_has_drifted_is_drawn_back_onto_its_edges():
+    corners = np.array([[280.0, 140], [360, 140], [360, 220], [280, 220]])
+    image, zone = with_square(plan(), 280, 140, 80, WHITE), np.array([160.0, 90, 480, 270])
+    markings = [Marking((corners + np.array([1.5, -1]),))]
+    for _ in range(5):
+        markings = aligned(markings, Window.cut(image, zone, np.nan))
+    assert markings[0].outlines[0] == pytest.approx(corners, abs=0.3)

@@ -8,9 +8,9 @@ import numpy as np
 from aerial_track_range.common.arrays import Bools, Floats, Image
 from aerial_track_range.common.clock import NS
 from aerial_track_range.common.images import shrunk
-from aerial_track_range.landing.anomaly import Anomalies, NormalGround
+from aerial_track_range.landing.anomaly import Anomalies, BackgroundModel
 from aerial_track_range.landing.motion import moving_mask
-from aerial_track_range.landing.shift import view_motion
+from aerial_track_range.landing.registration import register
 from aerial_track_range.motion.features import WorkingScale
 
 _SIDE_PX = 320
@@ -34,12 +34,12 @@ class Changes:
     forgot: bool = False
 
 
-class ChangeFinder:
+class ChangeDetector:
     """After unusable images it goes on from the last usable one, if that still matches."""
 
     def __init__(self) -> None:
         self._before: tuple[int, Floats, Floats] | None = None
-        self._motion, self._ground = np.eye(3), NormalGround()
+        self._motion, self._ground = np.eye(3), BackgroundModel()
 
     def update(self, stamp_ns: int, image: Image, objects: Floats) -> Changes:
         """`objects` are boxes whose contents are not to be learned as ground."""
@@ -56,11 +56,11 @@ class ChangeFinder:
             return Changes("blank")
         before, motion = self._before, None
         if before and before[1].shape == grey.shape:
-            motion = view_motion(before[1], grey, self._motion)
+            motion = register(before[1], grey, self._motion)
         if before is None or motion is None:
             forgot = before is None or not 0 < stamp_ns - before[0] < _LOST_NS
             if forgot:
-                self._before, self._ground = (stamp_ns, grey, smooth), NormalGround()
+                self._before, self._ground = (stamp_ns, grey, smooth), BackgroundModel()
             self._motion = np.eye(3)
             return Changes("unmatched", forgot=forgot)
         self._before, self._motion = (stamp_ns, grey, smooth), motion

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from aerial_track_range.common.arrays import Bools
 from aerial_track_range.common.clock import NS
 from aerial_track_range.landing.changes import Changes
-from aerial_track_range.landing.window import Window, grown, parts_of
+from aerial_track_range.landing.window import Window, contours, dilate
 
 # What moves and yet looks like the ground is the ground itself swaying, if it is in so many
 # separate patches or covers this share of the window. It is taken to go on for a second.
@@ -31,7 +31,7 @@ class Disturbance:
         return cls(moving, new, spread)
 
     def away_from(self, mask: Bools) -> "Disturbance":
-        away = ~grown(mask, self.spread_cells)
+        away = ~dilate(mask, self.spread_cells)
         return Disturbance(self.moving & away, self.new & away, self.spread_cells)
 
 
@@ -42,17 +42,18 @@ class DisturbanceFilter:
 
     def __init__(self) -> None:
         self._swayed_ns: int | None = None
-        self._stirring = False
+        self._moved: Bools | None = None
 
-    def update(self, stamp_ns: int, seen: Disturbance, standing: Bools, flat: Bools) -> Disturbance:
-        plain = seen.moving & ~standing
-        if plain.any() and (plain.mean() > _SWAYING_SHARE or parts_of(plain)[0] > _SWAYING_PATCHES):
+    def update(self, stamp_ns: int, seen: Disturbance, salient: Bools, flat: Bools) -> Disturbance:
+        plain = seen.moving & ~salient
+        if plain.mean() > _SWAYING_SHARE or len(contours(plain)) >= _SWAYING_PATCHES:
             self._swayed_ns = stamp_ns
         calm = self._swayed_ns is None or stamp_ns - self._swayed_ns > _SWAYING_NS
         bare = seen.away_from(flat)
-        stirred, self._stirring = self._stirring, calm and bool(bare.moving.any())
+        before, self._moved = self._moved, dilate(bare.moving & calm, seen.spread_cells)
+        again = before if before is not None and before.shape == plain.shape else True
         return Disturbance(
-            (seen.moving & standing) | (bare.moving & (calm and stirred)),
-            (seen.new & standing) | (bare.new & calm),
+            (seen.moving & salient) | (bare.moving & again & calm),
+            (seen.new & salient) | (bare.new & calm),
             seen.spread_cells,
         )

@@ -9,7 +9,7 @@ _BURNT = 248.0
 _SAMPLES = 600
 
 
-def exposed_like(then: Floats, now: Floats, seen: Bools) -> Floats:
+def match_exposure(then: Floats, now: Floats, seen: Bools) -> Floats:
     """Both are rows by columns by channels, in grey levels, and agree in place where `seen`.
 
     Each channel gets a parabola, which follows gain, gamma and white balance. Where the earlier

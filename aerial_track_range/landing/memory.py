@@ -8,7 +8,16 @@ import numpy as np
 from aerial_track_range.common.arrays import Bools, Floats
 from aerial_track_range.common.clock import NS
 from aerial_track_range.geometry import boxes as box_math
-from aerial_track_range.landing.window import Layer, Window, around, grown, joined_to
+from aerial_track_range.landing.window import (
+    GroundMap,
+    Part,
+    Window,
+    bounding_box,
+    contours,
+    correlation,
+    dilate,
+    reconstruct,
+)
 from aerial_track_range.motion.features import warp
 
 # How long a place must be seen empty. It outlasts a few frames of motion blur.
@@ -19,19 +28,19 @@ _OUTLINE_CELLS = 2
 _GOLDEN = np.array([0.618034, 0.381966])  # steps that spread most evenly over a cell
 
 
-class Unexplained:
+class OccupancyMap:
     """Hysteresis in time: a cell that has stood out stays until it is seen as plain ground.
 
-    What a standing outline encloses is kept too, and is freed only once plain ground reaches it. So
+    What a salient outline encloses is kept too, and is freed only once plain ground reaches it. So
     the roof of a van is not taken for ground when the descent has pushed its edges out of view.
     """
 
     def __init__(self) -> None:
-        self._kept: Layer | None = None
+        self._kept: GroundMap | None = None
         self._dither = np.zeros(2)
 
-    def carry(self, now_from_before: Floats) -> None:
-        self._kept = self._kept and self._kept.carried(now_from_before)
+    def compensate_camera_motion(self, now_from_before: Floats) -> None:
+        self._kept = self._kept and self._kept.warped(now_from_before)
 
     def cells(self, window: Window) -> Bools:
         return self._waits(window) > 0
@@ -50,16 +59,15 @@ class Unexplained:
         waits = self._waits(window)
         waits[harmless], self._dither = 0, (self._dither + _GOLDEN) % 1
         kept = waits > 0
-        standing = strong | (faint & grown(strong | kept, 1))
+        salient = strong | (faint & dilate(strong | kept, 1))
         if kept.any():
-            plain = ~standing & ~hidden
-            waits[joined_to(~grown(kept, 1), plain)] -= step_ns
+            plain = ~salient & ~hidden
+            waits[reconstruct(~dilate(kept, 1), plain)] -= step_ns
         # The edge of a pad that is not yet recognised encloses it too, and frees it when it is.
-        filled = standing.view(np.uint8).copy()
-        outlines = cv2.findContours(filled, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
-        cv2.drawContours(filled, outlines, -1, (1,), cv2.FILLED)
+        filled = salient.view(np.uint8).copy()
+        cv2.drawContours(filled, contours(salient), -1, (1,), cv2.FILLED)
         waits[filled.view(bool)] = _EMPTY_NS
-        self._kept = Layer(waits, window.to_image) if (kept := waits > 0).any() else None
+        self._kept = GroundMap(waits, window.to_image) if (kept := waits > 0).any() else None
         return kept
 
     def _waits(self, window: Window) -> Floats:
@@ -73,36 +81,36 @@ class Unexplained:
 
 
 @dataclass(frozen=True)
-class Sighting:
+class Obstacle:
     """A tracked object where it was last detected. `corners` are those of its box, on the ground,
     and `view` is the luma of the window then."""
 
     track_id: int
     name: str
     corners: Floats
-    view: Layer
+    view: GroundMap
     empty_ns: int = 0
 
     @property
     def box(self) -> Floats:
-        return around(self.corners)
+        return bounding_box(self.corners)
 
-    def carried(self, now_from_before: Floats) -> "Sighting":
-        view = self.view.carried(now_from_before)
+    def warped(self, now_from_before: Floats) -> "Obstacle":
+        view = self.view.warped(now_from_before)
         return replace(self, corners=warp(now_from_before, self.corners), view=view)
 
 
-class Sightings:
+class ObstacleMemory:
     """A lost track is no evidence that its object has gone. That needs its place to be in view, to
     look otherwise than when the object was there, and to hold nothing that stands out."""
 
     def __init__(self) -> None:
-        self.all: list[Sighting] = []
+        self.all: list[Obstacle] = []
 
-    def carry(self, now_from_before: Floats) -> None:
-        self.all = [each.carried(now_from_before) for each in self.all]
+    def compensate_camera_motion(self, now_from_before: Floats) -> None:
+        self.all = [each.warped(now_from_before) for each in self.all]
 
-    def add(self, new: Sighting) -> None:
+    def add(self, new: Obstacle) -> None:
         """It replaces its track's last one only if they touch, as an id may pass to another."""
         self.all = [
             old
@@ -110,24 +118,24 @@ class Sightings:
             if old.track_id != new.track_id or not box_math.shared_area(old.box, new.box)
         ] + [new]
 
-    def update(self, window: Window, step_ns: int, standing: Bools, hidden: Bools) -> None:
+    def update(self, window: Window, step_ns: int, salient: Bools, hidden: Bools) -> None:
         """What has left the window is dropped. Should its ground come back, it is judged afresh."""
         kept = []
         for each in self.all:
             if not hidden[part := window.part(each.box)].size:
                 continue
             if not hidden[part].any():
-                gone = not standing[part].any() and not _alike(each.view, window, part)
+                gone = not salient[part].any() and not _alike(each.view, window, part)
                 each = replace(each, empty_ns=(each.empty_ns + step_ns) * gone)
             kept += [each] * (each.empty_ns < _EMPTY_NS)
         self.all = kept
 
 
-def _alike(view: Layer, window: Window, part: tuple[slice, slice]) -> bool:
+def _alike(view: GroundMap, window: Window, part: Part) -> bool:
     """By normalised cross-correlation, with a little of the ground around the box."""
     rows, columns = (slice(max(s.start - _OUTLINE_CELLS, 0), s.stop + _OUTLINE_CELLS) for s in part)
-    then, now = view.seen_in(window, np.nan)[rows, columns], window.luma[rows, columns]
+    then, now = view.resampled(window)[rows, columns], window.luma[rows, columns]
     if not (seen := np.isfinite(then)).any():
         return False
     a, b = (each[seen] - each[seen].mean() for each in (then, now))
-    return bool(a @ b >= _ALIKE * np.sqrt((a @ a) * (b @ b)))
+    return correlation(a, b) >= _ALIKE

@@ -4,7 +4,8 @@ import cv2
 import numpy as np
 
 from aerial_track_range.common.arrays import Bools, Floats
-from aerial_track_range.landing.exposure import exposed_like
+from aerial_track_range.landing.exposure import match_exposure
+from aerial_track_range.landing.window import extent
 
 _WINDOW, _SURROUND = (5, 5), (9, 9)
 _LEAST_FLOW_PX, _SIGMAS = 0.3, 6.0
@@ -20,11 +21,9 @@ def robust_spread(values: Floats) -> tuple[float, float]:
     return float(median), float(1.4826 * np.partition(abs(sample - median), middle)[middle])
 
 
-def without_specks(mask: Bools, least_px: int) -> Bools:
+def area_opening(mask: Bools, least_px: int) -> Bools:
     """Changes the mask in place."""
-    x, y, width, height = cv2.boundingRect(mask.view(np.uint8))
-    if width:
-        part = mask[y : y + height, x : x + width]
+    if (part := mask[extent(mask)]).size:
         labels = np.asarray(cv2.connectedComponents(part.astype(np.uint8))[1], np.int32)[part]
         part[part] = np.bincount(labels)[labels] >= least_px
     return mask
@@ -40,7 +39,7 @@ def moving_mask(before: Floats, now: Floats, now_from_before: Floats) -> Bools:
     )
     outline = cv2.perspectiveTransform(corners[None] + np.divide(size, 2), now_from_before)
     cv2.fillConvexPoly(seen, outline.round().astype(np.int32), (1,))
-    change = now - exposed_like(warped[..., None], now[..., None], seen.view(bool))[..., 0]
+    change = now - match_exposure(warped[..., None], now[..., None], seen.view(bool))[..., 0]
     change *= seen
     between = cv2.scaleAdd(change, -0.5, now)
     change -= cv2.blur(change, _SURROUND)  # what the exposure's fit left
@@ -55,4 +54,4 @@ def moving_mask(before: Floats, now: Floats, now_from_before: Floats) -> Bools:
     flow_px = cv2.magnitude(yy * xt - xy * yt, xx * yt - xy * xt) / (xx * yy - xy * xy)
     median, sigma = robust_spread(flow_px)
     moving = (flow_px > max(_LEAST_FLOW_PX, median + _SIGMAS * sigma)) & seen.view(bool)
-    return without_specks(moving, _LEAST_AREA_PX)
+    return area_opening(moving, _LEAST_AREA_PX)

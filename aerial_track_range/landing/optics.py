@@ -7,7 +7,7 @@ import numpy as np
 from aerial_track_range.common.arrays import Floats
 from aerial_track_range.geometry.camera import Camera
 from aerial_track_range.geometry.lens import Lens
-from aerial_track_range.landing.window import around
+from aerial_track_range.landing.window import bounding_box
 from aerial_track_range.terrain.state import TerrainState
 
 # The corners and the middles of the sides, since distortion bends a square's sides.
@@ -37,4 +37,4 @@ class Optics:
         """The box around a square that faces the camera. NaN beyond what the lens model covers."""
         points_m = self.rays(centre[None]) * depth_m + _OUTLINE * side_m
         outline = self.pixels(points_m)
-        return around(outline)
+        return bounding_box(outline)

@@ -16,9 +16,15 @@ import cv2
 import numpy as np
 
 from aerial_track_range.common.arrays import Bools, Floats
-from aerial_track_range.landing.exposure import exposed_like
-from aerial_track_range.landing.shift import view_motion
-from aerial_track_range.landing.window import Layer, Window, grown, parts_of, zoom_of
+from aerial_track_range.landing.exposure import match_exposure
+from aerial_track_range.landing.registration import register
+from aerial_track_range.landing.window import (
+    GroundMap,
+    Window,
+    connected_components,
+    dilate,
+    zoom_of,
+)
 from aerial_track_range.motion.features import warp
 
 HARMLESS_M = 0.15
@@ -42,10 +48,10 @@ class Height:
 
 class Parallax:
     def __init__(self) -> None:
-        self._views: list[tuple[Layer, Floats]] = []
+        self._views: list[tuple[GroundMap, Floats]] = []
 
-    def carry(self, now_from_before: Floats) -> None:
-        self._views = [(view.carried(now_from_before), nadir) for view, nadir in self._views]
+    def compensate_camera_motion(self, now_from_before: Floats) -> None:
+        self._views = [(view.warped(now_from_before), nadir) for view, nadir in self._views]
 
     def remember(self, window: Window, nadir: Floats, focal_px: float) -> None:
         """Views are kept from before the height is known, since they do not depend on it."""
@@ -56,7 +62,7 @@ class Parallax:
             if moved + abs(np.log(_zoom(view, window))) < _KEEP_EVERY:
                 self._views = views
                 return
-        kept = Layer(window.luma, window.to_image), warp(window.from_image, nadir)
+        kept = window.layer(), warp(window.from_image, nadir)
         self._views = [*views, kept][-_MOST_KEPT:]
 
     def flat(self, window: Window, doubtful: Bools, height: Height) -> Bools:
@@ -82,7 +88,7 @@ class Parallax:
         noise = float(np.median(local[::4, ::4]))
         # A box of the ground's own colour may stand beside its flat shadow, and must fail it.
         against = (local > 5 * noise + 1 + _PASSING_SHARE * allowed) | ~seen
-        count, labels = parts_of(grown(doubtful, _SURROUND_CELLS))
+        count, labels = connected_components(dilate(doubtful, _SURROUND_CELLS))
 
         def total(values: Floats, where: Bools) -> Floats:
             return np.bincount(labels[where], values[where], count)
@@ -92,17 +98,17 @@ class Parallax:
         return passed.take(labels)
 
 
-def _zoom(view: Layer, window: Window) -> float:
+def _zoom(view: GroundMap, window: Window) -> float:
     return zoom_of(window.from_image @ view.image_from_map)
 
 
-def _aligned(view: Layer, window: Window) -> tuple[Floats, Floats, Bools] | None:
+def _aligned(view: GroundMap, window: Window) -> tuple[Floats, Floats, Bools] | None:
     """The earlier view in the present one's place and exposure, both equally sharp, and where the
     earlier one reaches. Motions chained over many frames drift, so it is aligned anew."""
-    rough = view.seen_in(window, np.nan)
-    seen = ~grown(np.isnan(rough), 4)
+    rough = view.resampled(window)
+    seen = ~dilate(np.isnan(rough), 4)
     rough = np.where(np.isnan(rough), np.float32(cv2.mean(window.luma)[0]), rough)
-    if (step := view_motion(rough, window.luma, np.eye(3))) is None:
+    if (step := register(rough, window.luma, np.eye(3))) is None:
         return None
     matrix = step @ window.from_image @ view.image_from_map
     then = cv2.warpPerspective(
@@ -114,4 +120,4 @@ def _aligned(view: Layer, window: Window) -> tuple[Floats, Floats, Bools] | None
         cv2.GaussianBlur(then, (0, 0), 1),
         cv2.GaussianBlur(window.luma, (0, 0), (1 + finer) ** 0.5),
     )
-    return exposed_like(then[..., None], now[..., None], seen)[..., 0], now, seen
+    return match_exposure(then[..., None], now[..., None], seen)[..., 0], now, seen

@@ -4,6 +4,8 @@ Every point must lie near the ideal shape, so an outline fails once something ov
 ellipse or a rectangle can then be mended, and what overlaps it is left to stand out.
 """
 
+from functools import cache
+
 import cv2
 import numpy as np
 
@@ -43,7 +45,7 @@ def rectangle(points: Floats, slack: float) -> Floats | None:
     return corners if _misses(points, corners).max() < tolerance else None
 
 
-def mended_ellipse(points: Floats, slack: float) -> Floats | None:
+def robust_ellipse(points: Floats, slack: float) -> Floats | None:
     """The ideal outline, where most of the points lie on one."""
     kept = points
     for _ in range(4):
@@ -60,7 +62,7 @@ def mended_ellipse(points: Floats, slack: float) -> Floats | None:
     return _turned(np.column_stack([np.cos(angles), np.sin(angles)]) * axes / 2, -degrees) + centre
 
 
-def mended_rectangle(points: Floats, slack: float) -> Floats | None:
+def robust_rectangle(points: Floats, slack: float) -> Floats | None:
     """The corners of the ideal outline, where most of the points lie on one. `points` are in order.
 
     Its direction is the mean of theirs, modulo a right angle, and each side is at the median of the
@@ -101,7 +103,7 @@ def is_h(points: Floats, slack: float) -> bool:
 
 def marker_cells(luma: Floats, corners: Floats) -> list[Floats]:
     """The light squares of a marker with these corners: a dark border around a grid of cells that
-    are each dark or light, in a pattern too busy for a crate or a window. Else none."""
+    are each dark or light, in a pattern that is ArUco's or too busy for a crate. Else none."""
     to_image = cv2.getPerspectiveTransform(_UNIT, corners.astype(np.float32))
     best, squares = np.inf, []
     for count in _GRIDS:
@@ -113,14 +115,24 @@ def marker_cells(luma: Floats, corners: Floats) -> list[Floats]:
         middles = grid[:, 2:-2, :, 2:-2].mean(axis=(1, 3))
         low, span = middles.min(), np.ptp(middles) + 1e-3
         light = middles > low + span / 2
-        changes = np.diff(light, axis=0).sum() + np.diff(light, axis=1).sum()
-        if light.sum() > light[1:-1, 1:-1].sum() or changes < 4 * (count - 2) + 2:
+        busy = np.diff(light, axis=0).sum() + np.diff(light, axis=1).sum() > 4 * (count - 2)
+        listed = count == 6 and np.packbits(light[1:-1, 1:-1]).tobytes() in _aruco_4x4()
+        if light.sum() > light[1:-1, 1:-1].sum() or not (busy or listed):
             continue
         misfits = abs((grid - low) / span - light[:, None, :, None])[:, 1:-1, :, 1:-1]
         if (misfit := misfits.mean(axis=(1, 3)).max()) < min(best, _MOST_MISFIT):
             best = misfit
             squares = [warp(to_image, (_UNIT + at) / count) for at in np.argwhere(light)[:, ::-1]]
     return squares
+
+
+@cache
+def _aruco_4x4() -> frozenset[bytes]:
+    """The first 250 patterns in their four rotations. Some are too plain to pass as busy."""
+    if not hasattr(cv2, "aruco"):
+        return frozenset()
+    codes = cv2.aruco.getPredefinedDictionary(cv2.aruco.DICT_4X4_250).bytesList
+    return frozenset(each.tobytes() for each in codes.reshape(-1, 2))
 
 
 def _upright_h(points: Floats, sides: Floats, slack: float) -> bool:

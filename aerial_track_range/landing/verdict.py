@@ -11,8 +11,8 @@ from aerial_track_range.common.clock import NS
 from aerial_track_range.frame import Frame
 from aerial_track_range.geometry import boxes as box_math
 from aerial_track_range.landing.changes import Changes
-from aerial_track_range.landing.ground import Relief
-from aerial_track_range.landing.survey import Findings
+from aerial_track_range.landing.inspection import Findings
+from aerial_track_range.landing.relief import Relief
 from aerial_track_range.landing.visibility import Liveness
 from aerial_track_range.settings import Settings
 
@@ -31,7 +31,7 @@ class Verdict:
     anomaly: float = np.nan
 
 
-class Judge:
+class VerdictFilter:
     """A zone that cannot be seen is unknown, whatever seems to be in it. Else a blocker makes it
     blocked, and any other doubt unknown.
 
@@ -43,9 +43,9 @@ class Judge:
         self._warm_ns = self._last_ns = 0
         self._liveness = Liveness()
         self._blocked: tuple[int, tuple[str, ...]] | None = None
-        self._tainted = False
+        self._memory_lost = False
 
-    def judge(
+    def update(
         self,
         frame: Frame,
         changes: Changes,
@@ -58,12 +58,12 @@ class Judge:
         """`zone` is None where its size in metres cannot be turned into pixels. `tracked` says that
         the detector and the tracker have answered lately."""
         now_ns, blind = frame.stamp_ns, self._blind(frame, changes) or list(findings.hidden)
-        integrity = ["warm_up"] * (now_ns < self._warm_ns) + ["no_tracks"] * (not tracked)
-        integrity = ["ground_forgotten"] if self._tainted else integrity
+        doubts = ["warm_up"] * (now_ns < self._warm_ns) + ["no_tracks"] * (not tracked)
+        doubts = ["ground_forgotten"] if self._memory_lost else doubts
         if zone is None:
-            return Verdict("unknown", (*(blind or integrity), "no_scale"))
+            return Verdict("unknown", (*(blind or doubts), "no_scale"))
         if (box_math.clipped(zone, *frame.size) != zone).any():
-            integrity.append("zone_out_of_view")
+            doubts.append("zone_out_of_view")
         measures = _measures(changes, zone, frame.size)
         if blind:
             return Verdict("unknown", tuple(blind), *measures)
@@ -74,12 +74,12 @@ class Judge:
         blockers += ["rough"] * (relief.roughness_m > settings.landing_roughness_m)
         if blockers:
             self._blocked = now_ns, tuple(blockers)
-        elif self._blocked and not integrity and abs(now_ns - self._blocked[0]) > _HOLD_NS:
+        elif self._blocked and not doubts and abs(now_ns - self._blocked[0]) > _HOLD_NS:
             self._blocked = None
-        if self._blocked and (blockers or not integrity):
+        if self._blocked and (blockers or not doubts):
             return Verdict("blocked", self._blocked[1], *measures)
-        integrity = integrity or ["unexplained"] * findings.unexplained
-        return Verdict("unknown" if integrity else "clear", tuple(integrity), *measures)
+        doubts = doubts or ["unexplained"] * findings.unexplained
+        return Verdict("unknown" if doubts else "clear", tuple(doubts), *measures)
 
     def _blind(self, frame: Frame, changes: Changes) -> list[str]:
         """Why the image as a whole is no evidence, if it is none."""
@@ -87,7 +87,7 @@ class Judge:
         gap, self._last_ns = not 0 < now_ns - self._last_ns <= STALE_NS, now_ns
         if changes.forgot:
             self._warm_ns = now_ns + _WARM_UP_NS
-            self._tainted = self._tainted or bool(self._blocked)
+            self._memory_lost = self._memory_lost or bool(self._blocked)
             self._liveness.restart(now_ns)
             return []
         if changes.now_from_before is None:

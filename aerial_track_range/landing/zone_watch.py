@@ -2,23 +2,25 @@
 
 from collections import deque
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
 from aerial_track_range.common.arrays import Floats
 from aerial_track_range.common.clock import NS
+from aerial_track_range.common.flags import Flag
 from aerial_track_range.common.timing import Stopwatch
 from aerial_track_range.frame import Frame
 from aerial_track_range.geometry import boxes as box_math
-from aerial_track_range.landing.changes import ChangeFinder, Changes
-from aerial_track_range.landing.ground import Relief, relief
-from aerial_track_range.landing.memory import Sighting
+from aerial_track_range.landing.changes import ChangeDetector, Changes
+from aerial_track_range.landing.inspection import Findings, ZoneInspector
+from aerial_track_range.landing.memory import Obstacle
 from aerial_track_range.landing.optics import Optics
 from aerial_track_range.landing.pad import Pad, PadFinder
 from aerial_track_range.landing.parallax import Height
-from aerial_track_range.landing.survey import Findings, Survey
-from aerial_track_range.landing.verdict import Judge, Verdict
-from aerial_track_range.landing.window import Layer, Window
+from aerial_track_range.landing.relief import Relief, relief
+from aerial_track_range.landing.verdict import Verdict, VerdictFilter
+from aerial_track_range.landing.window import GroundMap, Window
 from aerial_track_range.motion.features import warp
 from aerial_track_range.navigation.buffer import Navigation
 from aerial_track_range.ranging.ranger import Ranger
@@ -33,6 +35,8 @@ OLDEST_SCENE_NS = 4 * NS // 5
 _EARLIER_NS = NS // 4
 # Further from straight down, the parallax of a level plane is no longer that of `parallax`.
 _MOST_TILT_DEG = 20.0
+# These widen the interval of a range, and do not put the interval itself in doubt.
+_IMPRECISE = Flag.WIDE_INTERVAL | Flag.SHORT_BASELINE | Flag.UNEVEN_SURFACE | Flag.FEW_FEATURES
 
 
 @dataclass(frozen=True)
@@ -76,6 +80,15 @@ class Landing:
         return self.place if box_math.holds(self.zone, self.pad.pixel) else None
 
 
+class _View(NamedTuple):
+    """A recent window: the ground's motion since, and its luma in cells and in blocks."""
+
+    stamp_ns: int
+    now_from_then: Floats
+    cells: GroundMap
+    blocks: GroundMap
+
+
 class ZoneWatch:
     """A scene may be of an earlier image, so that the watch need never wait for the detector."""
 
@@ -89,12 +102,16 @@ class ZoneWatch:
 
     def reset(self) -> None:
         """Forgets what blocked the zone, and a pad that was pointed to."""
-        self._changes, self._judge, self.pads = ChangeFinder(), Judge(), PadFinder(self.settings)
+        self._changes, self._verdicts, self.pads = (
+            ChangeDetector(),
+            VerdictFilter(),
+            PadFinder(self.settings),
+        )
         self._forget_ground()
 
     def _forget_ground(self) -> None:
-        self._survey, self._heard_ns = Survey(), -1
-        self._recent: deque[tuple[int, Floats, Layer]] = deque()
+        self._inspector, self._scene_ns = ZoneInspector(), -1
+        self._recent: deque[_View] = deque()
         self._withheld: Floats = np.zeros((0, 4))
 
     def process(
@@ -107,8 +124,8 @@ class ZoneWatch:
             if self._last_ns - now_ns <= NS:
                 self._navigation.add_measurements(frame.sensors)
                 return None
-            # Time has started again. The judge stays, since what blocked the zone may too.
-            self._changes, self.pads = ChangeFinder(), PadFinder(self.settings)
+            # Time has started again. The verdict filter stays, since what blocked the zone may too.
+            self._changes, self.pads = ChangeDetector(), PadFinder(self.settings)
         self._last_ns = now_ns
         self._navigation.advance(now_ns, frame.sensors)
         if scene and abs(now_ns - scene.stamp_ns) > OLDEST_SCENE_NS:
@@ -125,11 +142,11 @@ class ZoneWatch:
             pad = self.pads.update(frame, motion if pad_at is None else None, Optics.of(terrain))
         with self.stopwatch("zone"):
             centre = pad.pixel if pad else middle
-            depth_m = self._depth_m(terrain, pad, centre, frame.size)
+            depth_m, farthest_m = self._depths_m(terrain, pad, centre, frame.size)
             zone = self._zone(terrain, centre, depth_m, frame.size)
-            findings = self._surveyed(frame, changes, zone, scene, terrain, pad, depth_m)
+            findings = self._inspect(frame, changes, zone, scene, terrain, pad, farthest_m)
             ground = Relief() if zone is None else relief(terrain, zone)
-        verdict = self._judge.judge(
+        verdict = self._verdicts.update(
             frame, changes, zone, findings, ground, scene is not None, self.settings
         )
         shift_px = middle * np.nan if motion is None else warp(motion, middle) - middle
@@ -138,7 +155,7 @@ class ZoneWatch:
             frame, verdict, zone, shift_px, changes, ground, tracks, pad, place, findings
         )
 
-    def _surveyed(
+    def _inspect(
         self,
         frame: Frame,
         changes: Changes,
@@ -146,66 +163,74 @@ class ZoneWatch:
         scene: Scene | None,
         terrain: TerrainState,
         pad: Pad | None,
-        depth_m: float,
+        farthest_m: float,
     ) -> Findings:
         if changes.forgot:
             self._forget_ground()
         elif (motion := changes.now_from_before) is not None:
-            self._survey.carry(motion, frame.size)
+            self._inspector.compensate_camera_motion(motion, frame.size)
             self._recent = deque(
-                (then_ns, motion @ since, view.carried(motion))
-                for then_ns, since, view in self._recent
+                _View(then_ns, motion @ since, cells.warped(motion), blocks.warped(motion))
+                for then_ns, since, cells, blocks in self._recent
                 if frame.stamp_ns - then_ns <= OLDEST_SCENE_NS
             )
         else:
             return Findings((changes.trouble,))
         optics = Optics.of(terrain)
-        metres_per_px = depth_m / optics.focal_px if optics else np.nan
+        metres_per_px = farthest_m / optics.focal_px if optics else np.nan
         if zone is None or (window := Window.cut(frame.image, zone, metres_per_px)) is None:
             return Findings(("zone_out_of_view",) * (zone is not None))
-        self._recent.append((frame.stamp_ns, np.eye(3), Layer(window.luma, window.to_image)))
-        if scene and scene.stamp_ns != self._heard_ns:
-            self._hear(scene)
+        self._recent.append(_View(frame.stamp_ns, np.eye(3), window.layer(), window.coarse.layer()))
+        if scene and scene.stamp_ns != self._scene_ns:
+            self._add_tracks(scene)
         height, centre = None, pad.pixel if pad else np.divide(frame.size, 2)
         if optics and (view := terrain.viewpoint):
             down = -view.world_from_camera[2]
             if down[2] > np.cos(np.radians(_MOST_TILT_DEG)):
                 nadir = optics.pixels(down[None])[0]
-                self._survey.parallax.remember(window, nadir, optics.focal_px)
-                if (metres := depth_m * optics.rays(centre[None])[0] @ down) > 0:
+                self._inspector.parallax.remember(window, nadir, optics.focal_px)
+                if (metres := farthest_m * optics.rays(centre[None])[0] @ down) > 0:
                     height = Height(metres, nadir)
         pointed = pad.pixel if pad and pad.just_pointed else None
-        earlier = self._nearest(frame.stamp_ns - _EARLIER_NS)[1]
-        findings = self._survey.update(frame, window, earlier, changes, pointed, height)
+        earlier = self._nearest(frame.stamp_ns - _EARLIER_NS).blocks, self._recent[0].blocks
+        findings = self._inspector.update(frame, window, earlier, changes, pointed, height)
         # None of this is ground, so that its going must not be taken for an arrival.
-        self._withheld = window.boxes(findings.standing | findings.explained["own shadow"])
+        self._withheld = window.boxes(findings.salient | findings.explained["own shadow"])
         if findings.hidden:
             self._withheld = np.array([[0, 0, *frame.size]])
         return findings
 
-    def _hear(self, scene: Scene) -> None:
+    def _add_tracks(self, scene: Scene) -> None:
         """Moves the scene's detected objects with the ground, from their image to the present."""
-        self._heard_ns, tracks = scene.stamp_ns, scene.tracks[~scene.tracks.coasting]
-        since, view = self._nearest(scene.stamp_ns)
+        self._scene_ns, tracks = scene.stamp_ns, scene.tracks[~scene.tracks.coasting]
+        _, since, view, _ = self._nearest(scene.stamp_ns)
         corners = warp(since, tracks.boxes[:, [[0, 1], [2, 1], [2, 3], [0, 3]]])
         for row in zip(tracks.ids.tolist(), tracks.classes.tolist(), corners, strict=True):
-            self._survey.sightings.add(Sighting(*row, view))
+            self._inspector.obstacles.add(Obstacle(*row, view))
 
-    def _nearest(self, stamp_ns: int) -> tuple[Floats, Layer]:
-        """Of the recent window nearest that time: the ground's motion since, and its luma."""
-        return min(self._recent, key=lambda each: abs(each[0] - stamp_ns))[1:]
+    def _nearest(self, stamp_ns: int) -> _View:
+        return min(self._recent, key=lambda each: abs(each.stamp_ns - stamp_ns))
 
-    def _depth_m(
+    def _depths_m(
         self, terrain: TerrainState, pad: Pad | None, pixel: Floats, size: tuple[int, int]
-    ) -> float:
-        """Along the camera's axis, to the pad or else the view's middle; NaN unless reliable."""
+    ) -> tuple[float, float]:
+        """Along the camera's axis, to the pad or else the view's middle: the depth if it is
+        reliable, and the far end of its interval if that is measured. Else NaN.
+
+        A straight descent seldom gives the first, as there is no parallax under the camera. The
+        second is enough to show that something is small or low.
+        """
         if pad and np.isfinite(pad.depth_m):
-            return pad.depth_m
+            return pad.depth_m, pad.depth_m
         if (optics := Optics.of(terrain)) is None:
-            return np.nan
+            return np.nan, np.nan
         ranges = self._ranger.range_points(pixel[None], Tracks.none(), terrain, size)
-        depth_m = float(ranges.range_m[0] / np.linalg.norm(optics.rays(pixel[None])))
-        return depth_m if ranges.reliable[0] else np.nan
+        slant = np.linalg.norm(optics.rays(pixel[None]))
+        imprecise = ranges.source[0] == "terrain" and not ranges.flags[0] & ~int(_IMPRECISE)
+        return (
+            float(ranges.range_m[0] / slant) if ranges.reliable[0] else np.nan,
+            float(ranges.high_m[0] / slant) if ranges.reliable[0] or imprecise else np.nan,
+        )
 
     def _zone(
         self, terrain: TerrainState, centre: Floats, depth_m: float, size: tuple[int, int]
@@ -233,8 +258,8 @@ class ZoneWatch:
             return None
         ray = optics.rays(pad.pixel[None])[0]
         # Between the samples of a slow gimbal, only the images know where the camera points.
-        told = np.isfinite(camera.attitude_sigma[0]).all()
-        attitude = camera.world_from_camera[0] if told else terrain.viewpoint.world_from_camera
+        measured = np.isfinite(camera.attitude_sigma[0]).all()
+        attitude = camera.world_from_camera[0] if measured else terrain.viewpoint.world_from_camera
         position_m = camera.position_m[0] + attitude @ ray * depth_m
         return PadPlace(position_m, (position_m - body[0]) @ body[1])
 

@@ -18,6 +18,7 @@ from aerial_track_range.navigation.readings import BodyPose, Mount, Sensors
 from aerial_track_range.simulation import props
 from aerial_track_range.simulation.noise import random_field
 from aerial_track_range.simulation.props import Card
+from aerial_track_range.simulation.waves import Waves
 
 OBSTACLES = (*props.POSTURES, "box")
 _FIELD_OF_VIEW_DEG, _ODOMETRY_HZ = 70.0, 30
@@ -34,13 +35,18 @@ class Site:
 
     An obstacle that `arrives` walks in if it is upright or crouching, and else appears at once.
     A `smallest` one is a box of 0.4 m, from the height at which it is 8 px across.
-    A `stain` is flat and of no known shape.
+    A `camouflaged` box is cut from the ground's picture, and a person is dressed in the colour of
+    shaded ground. Neither casts a shadow. One who `follows` keeps their place in the image.
+    A `stain` is flat and of no known shape. `water` puts waves in place of the ground.
     """
 
     seed: int
     obstacle: str = ""
     arrives: bool = False
     smallest: bool = False
+    camouflaged: bool = False
+    follows: bool = False
+    water: bool = False
     pad: str = ""
     stain: bool = False
     own_shadow: bool = False
@@ -97,6 +103,19 @@ class Descent:
         elif site.obstacle:
             figure = props.drawn_person(rng) if cut_out is None else cut_out
             self._solids = props.person(figure, site.obstacle)
+        if site.camouflaged:
+            self._sunny, self._solids = False, [self._camouflage(card) for card in self._solids]
+        self._waves = Waves(rng, self._texel_m, ground.mean(axis=(0, 1))) if site.water else None
+
+    def _camouflage(self, card: Card) -> Card:
+        texture = card.texture.copy()
+        if self._site.obstacle != "box":
+            texture[..., :3] = self._ground.mean(axis=(0, 1)) * _SHADE
+            return Card(texture, card.corners_m)
+        sides_m = np.linalg.norm(card.corners_m[[1, 3]] - card.corners_m[0], axis=1)
+        width, height = np.ceil(sides_m / self._texel_m).astype(int)
+        patch = self._ground[:height, :width]
+        return Card(np.dstack([patch, np.full_like(patch[..., 0], 255)]), card.corners_m)
 
     def shots(self) -> Iterator[SiteShot]:
         site, rng = self._site, np.random.default_rng([self._site.seed, 1])
@@ -148,10 +167,10 @@ class Descent:
             on_ground_m = card.corners_m + card.corners_m[:, 2:] * np.r_[self._light, -1]
             return _layer(card.texture, pixels(on_ground_m), size)[1]
 
-        tile = props.flat(self._ground, len(self._ground) * self._texel_m)
-        view = _mapping(self._ground, pixels(tile.corners_m))
+        ground = self._waves.picture(time_s, len(self._ground)) if self._waves else self._ground
+        view = _mapping(ground, pixels(props.flat(ground, len(ground) * self._texel_m).corners_m))
         image: Floats = cv2.warpPerspective(
-            self._ground, view, size, flags=cv2.INTER_CUBIC, borderMode=cv2.BORDER_REFLECT
+            ground, view, size, flags=cv2.INTER_CUBIC, borderMode=cv2.BORDER_REFLECT
         ).astype(np.float32)
         if self._site.downwash:
             image = _blown(image, rng)
@@ -181,6 +200,9 @@ class Descent:
         if early_s and self._site.obstacle in ("lying", "box"):
             return []
         where_m = self._rest_m - self._way * self._speed_mps * early_s
+        if self._site.follows:
+            position_m = self._pose(time_s)[0]
+            where_m = position_m[:2] + 0.15 * self._way * (position_m[2] - 1)
         return [card.placed(where_m, float(np.arctan2(*self._way))) for card in self._solids]
 
 

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from aerial_track_range.common.arrays import Image
-from aerial_track_range.landing.window import around
+from aerial_track_range.landing.window import bounding_box
 from aerial_track_range.landing_watch import Landing
 from aerial_track_range.writers.canvas import AMBER, CYAN, GREEN, GREY, RED, Canvas
 from aerial_track_range.writers.cells import CsvFile, numbers
@@ -65,12 +65,12 @@ def draw_landing(landing: Landing) -> Image:
     for each in findings.objects:
         canvas.box(each.box, RED)
         canvas.label(each.box, RED, [each.name])
-    for name, mask in {"unexplained": findings.standing, **findings.explained}.items():
+    for name, mask in {"unexplained": findings.salient, **findings.explained}.items():
         if findings.window and (parts := findings.window.outlines(mask)):
             colour = AMBER if name == "unexplained" else CYAN
             for part in parts:
                 canvas.line(np.vstack([part, part[:1]]), colour)
-            canvas.label(around(max(parts, key=len)), colour, [name])
+            canvas.label(bounding_box(max(parts, key=len)), colour, [name])
     if pad := landing.pad:
         canvas.line(np.array([np.divide(landing.frame.size, 2), pad.pixel]), CYAN)
         canvas.label(pad.pixel, CYAN, ["pad, moving" if pad.moving else "pad"])

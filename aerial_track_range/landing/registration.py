@@ -50,7 +50,7 @@ class _Correlator:
 _PATCHES, _WHOLE = _Correlator(_PATCH_PX), _Correlator(_WHOLE_PX)
 
 
-def view_motion(before: Floats, now: Floats, guess: Floats) -> Floats | None:
+def register(before: Floats, now: Floats, guess: Floats) -> Floats | None:
     """The homography in OpenCV's coordinates, or None where the two do not show the same ground.
 
     `guess` is tried first, and then the shift of the whole view.
@@ -72,10 +72,10 @@ def view_motion(before: Floats, now: Floats, guess: Floats) -> Floats | None:
     guess = np.eye(3)
     guess[:2, 2] = shift[0] * (width, height) / _WHOLE_PX
     found = _refined(before, now, guess, corners)
-    return _by_mottling(before, now) if found is None else found
+    return _register_by_ecc(before, now) if found is None else found
 
 
-def _by_mottling(before: Floats, now: Floats) -> Floats | None:
+def _register_by_ecc(before: Floats, now: Floats) -> Floats | None:
     """An encoder leaves smooth tarmac only its broad mottling, which phase correlation drowns in
     the finer noise. That mottling is aligned directly, by the enhanced correlation coefficient
     (Evangelidis and Psarakis, 2008). It is clipped, so that no one object can lead the fit."""

@@ -9,6 +9,8 @@ from aerial_track_range.geometry.boxes import holds
 from aerial_track_range.terrain.state import TerrainState
 
 _LEAST_LANDMARKS, _WORST_HEIGHT_SIGMA_M, _WORST_SLOPE_SIGMA_DEG = 12, 0.5, 3.0
+# A feature that slides along an edge, or with a shadow, is placed metres off the ground.
+_MOST_OUTLIERS = 2
 
 
 @dataclass(frozen=True)
@@ -20,6 +22,7 @@ class Relief:
 
 
 def relief(state: TerrainState, zone: Floats) -> Relief:
+    """A plane by weighted least squares, without the landmarks that fit it worst."""
     view, landmarks = state.viewpoint, state.landmarks
     if view is None or state.camera is None or state.flags or state.scale_sigma > 0.2:
         return Relief()
@@ -29,10 +32,18 @@ def relief(state: TerrainState, zone: Floats) -> Relief:
     used = inside & landmarks.in_sight & (sigma_m < _WORST_HEIGHT_SIGMA_M)
     if used.sum() < _LEAST_LANDMARKS:
         return Relief()
-    points_m = offsets_m[used] - offsets_m[used].mean(axis=0)
-    gradient, _, _, spans_m = np.linalg.lstsq(points_m[:, :2], points_m[:, 2], rcond=None)
-    scatter = np.mean((points_m[:, 2] - points_m[:, :2] @ gradient) ** 2)
-    noise = np.mean(sigma_m[used] ** 2)
-    sure = np.degrees(np.sqrt(max(scatter, noise))) < _WORST_SLOPE_SIGMA_DEG * spans_m.min()
+    points_m, sigma_m = offsets_m[used], sigma_m[used]
+    kept = np.arange(len(points_m))
+    for _ in range(_MOST_OUTLIERS + 1):
+        weights = sigma_m[kept] ** -2 / np.sum(sigma_m[kept] ** -2)
+        centred = (points_m[kept] - weights @ points_m[kept]) * np.sqrt(weights)[:, None]
+        gradient, _, _, spans_m = np.linalg.lstsq(centred[:, :2], centred[:, 2], rcond=None)
+        squares, noise = (
+            (centred[:, 2] - centred[:, :2] @ gradient) ** 2,
+            weights @ sigma_m[kept] ** 2,
+        )
+        kept = np.delete(kept, squares.argmax())
+    slope_sigma = np.sqrt(max(squares.sum(), noise) / len(squares)) / spans_m.min()
+    sure = np.degrees(slope_sigma) < _WORST_SLOPE_SIGMA_DEG
     slope_deg = np.degrees(np.arctan(np.hypot(*gradient))) if sure else np.nan
-    return Relief(float(slope_deg), float(np.sqrt(max(scatter - 2 * noise, 0))))
+    return Relief(float(slope_deg), float(np.sqrt(max(squares.sum() - 2 * noise, 0))))
