@@ -189,6 +189,8 @@ def _blobs(lighting: _Lighting, dark: Bools, penumbra_px: float) -> list[_Blob]:
     large = [o for o in contours(dark) if _LEAST_CELLS <= cv2.contourArea(o) < dark.size / 5]
     blobs = []
     for outline in sorted(large, key=cv2.contourArea)[-_MOST_BLOBS:]:
+        if outline.min() == 0 or (outline + 1 == window.size).any():
+            continue  # what the window's edge cuts off seems to keep its place in the image
         part = extent(outline, 2)
         filled = np.zeros(dark[part].shape, np.uint8)
         cv2.fillPoly(filled, [outline], (1,), offset=(-part[1].start, -part[0].start))
