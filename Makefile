@@ -1,9 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 CORE := --ignore test/ros --numprocesses 2 --dist loadfile
-LONGEST := install.py accuracy.py real_data.py command_line.py navigation_faults.py \
-	batch.py report.py videos.py skipping.py cut_short.py camera_faults.py cues.py \
-	gimbals.py results_folder.py damaged_text.py
+LONGEST := install.py real_data.py command_line.py batch.py report.py skipping.py \
+	cut_short.py results_folder.py damaged_text.py
 
 .PHONY: demo test lint test-core test-ros
 
@@ -21,7 +20,7 @@ lint: .venv/installed-dev
 test-core: .venv/installed-dev
 	$(BIN)/pytest $(CORE)
 
-# The nodes, and the core less its longest tests on the NumPy 1 and OpenCV 4 that ROS 2 installs.
+# The nodes; and the core with its accuracy and fault tests, on the NumPy 1 and OpenCV 4 that ROS 2 installs.
 test-ros:
 	scripts/with-ros scripts/on-loopback pytest test/ros
 	scripts/with-ros pytest $(CORE) $(addprefix --ignore test/test_,$(LONGEST))

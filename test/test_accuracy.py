@@ -61,7 +61,7 @@ def test_ranges_are_accurate_and_their_intervals_hold(outcomes, grade):
     assert np.all(np.less(found, LIMITS[grade])), found
     assert max(objects["speed_error_moving_mps"], objects["speed_error_parked_mps"]) < 0.5
     for each in (points, objects):
-        assert each["coverage"] > 0.82
+        assert each["coverage"] > 0.85
         assert each["wrong_among_reliable"] < 0.01
         if grade == "typical":
             assert each["half_width"] < 0.04

@@ -10,6 +10,7 @@ from flights import column, fly, footage, read_rows, records_of, without
 
 from aerial_track_range.common.flags import Flag
 from aerial_track_range.evaluation.scores import scores
+from aerial_track_range.geometry import rotations
 from aerial_track_range.ranging.cue import Cue, fuse
 from aerial_track_range.simulation import bag
 
@@ -37,12 +38,12 @@ def write_dem(path, film, crs="EPSG:32632", raised_m=0.0, hole=None):
     return str(path)
 
 
-def with_rangefinder(film, sensed):
-    """A laser along the camera's axis."""
+def with_rangefinder(film, sensed, down_deg=None):
+    """A laser along the camera's axis, or else tilted down by this much from the body's nose."""
+    mount = sensed.mount.body_from_camera
+    axes = mount if down_deg is None else rotations.body_from_camera(down_deg)
     records = records_of(film, sensed)
-    beam = bag.mount_transform(
-        0, replace(sensed.mount, body_from_camera=sensed.mount.body_from_camera[:, [2, 0, 1]])
-    )
+    beam = bag.mount_transform(0, replace(sensed.mount, body_from_camera=axes[:, [2, 0, 1]]))
     beam.transforms[0].child_frame_id = "laser"
     records.append((records[0][0], "/tf_static", beam))
     for pose, time_s in zip(sensed.poses()[::3], sensed.times_s[::3], strict=True):
@@ -53,7 +54,7 @@ def with_rangefinder(film, sensed):
             0.0,
             0.2,
             300.0,
-            film.world.ground.meet(position, attitude.T[2:])[0],
+            film.world.ground.meet(position, (attitude @ mount.T @ axes).T[2:])[0],
         )
         records.append((pose.stamp_ns, "/laser", bag.message("sensor_msgs/Range", *fields)))
     return records
@@ -66,7 +67,7 @@ def test_drift_in_a_hover_is_not_taken_for_a_baseline(tmp_path, draw):
     assert not any(
         row["reliable"] == "true" for row in outcome.rows("tracks") + outcome.rows("points")
     )
-    assert scores(outcome.compared("objects"))["coverage"] > 0.8
+    assert scores(outcome.compared("objects"))["coverage"] > 0.85
 
 
 def test_ranging_goes_on_in_a_long_hover(tmp_path):
@@ -99,7 +100,7 @@ def test_an_unconfirmed_datum_is_never_reliable(tmp_path, raised_m):
         navigation="rtk",
     )
     assert not outcome.compared("objects").reliable.any()
-    assert scores(outcome.compared("objects"))["coverage"] > 0.8
+    assert scores(outcome.compared("objects"))["coverage"] > 0.85
     assert raised_m or np.mean(outcome.compared("objects").source == "dem") > 0.8
 
 
@@ -128,15 +129,17 @@ def test_a_rangefinder_gives_the_height_without_motion(tmp_path):
     assert scores(objects)["median_error"] < 0.02
 
 
-def test_a_rangefinder_corrects_the_scale_of_poor_navigation(tmp_path):
-    film = footage(down_deg=90.0)
+@pytest.mark.parametrize("camera_deg, stretch, from_s", [(90.0, 1.06, 2), (60.0, 1.12, 4)])
+def test_a_rangefinder_corrects_the_scale_of_poor_navigation(tmp_path, camera_deg, stretch, from_s):
+    """It points straight down. Under a camera that looks ahead, its ground was in view earlier."""
+    film = footage(down_deg=camera_deg)
     sensed = film.sensed("poor")
-    sensed.position_m[:, :2] *= 1.06
-    alone = scores(fly(tmp_path / "a", film, sensed, navigation="poor").compared("points"))
+    sensed.position_m[:, :2] *= stretch
+    alone = scores(fly(tmp_path / "a", film, sensed, navigation="poor").compared("points", from_s))
     aided = scores(
         fly(
-            tmp_path / "b", film, records=with_rangefinder(film, sensed), navigation="poor"
-        ).compared("points")
+            tmp_path / "b", film, records=with_rangefinder(film, sensed, 90), navigation="poor"
+        ).compared("points", from_s)
     )
     assert aided["median_error"] < min(0.015, alone["median_error"] / 2)
     assert aided["half_width"] < alone["half_width"] / 2
@@ -209,7 +212,7 @@ def test_vehicles_give_the_scale_without_odometry(tmp_path, down_deg):
         if row["class"] == "person" and float(row["time_s"]) > 1
     ]
     assert np.mean([row["source"] == "vehicle_scale" for row in people]) > 0.6
-    assert scores(outcome.compared("objects"))["coverage"] > 0.8
+    assert scores(outcome.compared("objects"))["coverage"] > 0.85
 
 
 def test_fusion_weighs_by_variance_and_drops_what_disagrees():

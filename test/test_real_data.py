@@ -44,7 +44,7 @@ def test_forest_ranges_agree_with_the_laser(tmp_path, command, real_data):
     )["points"]
     assert found["answered"] >= 0.9
     assert found["median_error"] < 0.025
-    assert found["coverage"] > 0.8
+    assert found["coverage"] > 0.85
 
 
 def test_parked_cars_are_placed_even_where_the_logged_yaw_is_wrong(tmp_path, command, real_data):

@@ -44,17 +44,15 @@ class RangefinderFactor:
     ) -> "RangefinderFactor | None":
         """`aim_sigma` is the error of the beam's direction against the camera."""
         nav, poses, good = window.nav_poses, solution.poses, np.flatnonzero(solution.depths.good)
-        ends = {
-            i: v.rangefinder_m for i, v in enumerate(window.views) if v.rangefinder_m is not None
-        }
-        keyframes = np.array([i for i in ends if np.isfinite(nav.attitude_sigma[i])], int)
+        ends_m = [
+            np.full(3, np.nan) if (end := v.rangefinder_m) is None else end for v in window.views
+        ]
+        beams_m = rotate(nav.world_from_camera.swapaxes(1, 2), ends_m - nav.position_m)
+        keyframes = np.flatnonzero(np.isfinite(beams_m[:, 0] + nav.attitude_sigma))
         if not len(keyframes) or np.isinf(solution.scale_sigma):
             return None
-        beams_m = np.array(
-            [(ends[i] - nav.position_m[i]) @ nav.world_from_camera[i] for i in keyframes]
-        )
-        length_m = np.linalg.norm(beams_m, axis=1, keepdims=True).clip(1e-3)
-        directions = beams_m / length_m
+        length_m = np.linalg.norm(beams_m[keyframes], axis=1, keepdims=True).clip(1e-3)
+        directions = beams_m[keyframes] / length_m
         axes = rotate(poses.world_from_camera[keyframes], directions)[:, None]
         offsets_m = solution.depths.position_m[good] - poses.position_m[keyframes, None]
         along_m = (offsets_m * axes).sum(axis=2, keepdims=True).clip(1e-3)
@@ -67,8 +65,8 @@ class RangefinderFactor:
         basis = np.dstack([np.ones_like(ratios), bearings[rows, near]])
         solver = np.linalg.pinv(basis, 1e-6)
         fit = rotate(solver, ratios)
-        aim = np.linalg.norm(fit[:, 1:], axis=1) * np.hypot(
-            aim_sigma, nav.attitude_sigma[keyframes]
+        aim = np.hypot(aim_sigma, nav.attitude_sigma[keyframes]) * np.linalg.norm(
+            fit[:, 1:], axis=1
         )
         local = np.hypot(2 * (ratios - rotate(basis, fit)).std(axis=1), aim) + 1e-6
         # The landmarks must surround the beam, and it must not have ended on a car or in a tree.
@@ -76,28 +74,22 @@ class RangefinderFactor:
         if not usable.any():
             return None
         own = rangefinder_sigma(float(np.median(length_m)))
-        middle = np.quantile(fit[usable, 0], 0.5, method="lower")
+        middle = np.sort(fit[usable, 0])[usable.sum() // 2]
         share = usable * (abs(fit[:, 0] - middle) < GATE_SIGMAS * np.hypot(local, own)) / local**2
         share /= share.sum()
         sigma = quadrature(share @ local, own)
         if abs(share @ fit[:, 0] - 1) > GATE_SIGMAS * quadrature(sigma, solution.scale_sigma):
             return None
-        each, weights = rows.repeat(near.shape[1]), share[:, None] * solver[:, 0] * length_m
-        return cls(
-            observations,
-            keyframes[each],
-            good[near].ravel(),
-            directions[each],
-            weights.ravel(),
-            sigma,
+        each, weights = (
+            rows.repeat(near.shape[1]),
+            (share[:, None] * solver[:, 0] * length_m).ravel(),
         )
+        features = good[near].ravel()
+        return cls(observations, keyframes[each], features, directions[each], weights, sigma)
 
     def linearise(self, state: State) -> Dense:
-        observed, features, attitudes = (
-            self.observations,
-            self.features,
-            state.poses.world_from_camera,
-        )
+        observed, features = self.observations, self.features
+        attitudes = state.poses.world_from_camera
         hosts, rho = observed.host[features], state.inverse_depths[features, None]
         axes = rotate(attitudes[self.keyframes], self.directions)
         rays = observed.world_rays(state)[features]
