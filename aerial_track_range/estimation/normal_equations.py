@@ -54,10 +54,8 @@ class NormalEquations:
 
     def eliminate_depths(self) -> ReducedSystem:
         """It can be called only once, as the large `coupling` becomes the gain in place."""
-        root, offset = (
-            np.sqrt(self.depth_hessian)[:, None],
-            -self.depth_gradient / self.depth_hessian,
-        )
+        root = np.sqrt(self.depth_hessian)[:, None]
+        offset = -self.depth_gradient / self.depth_hessian
         gradient, gain = self.gradient + offset @ self.coupling, self.coupling
         gain /= root
         hessian = self.hessian - gain.T @ gain

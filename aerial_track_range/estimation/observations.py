@@ -67,11 +67,9 @@ class Observations:
         feature = (np.cumsum(shared) - 1)[feature[others]]
         pair = self.host[feature] * len(views) + view[others]
         order = np.argsort(pair, kind="stable")
-        self.feature, self.view, self.rays = (
-            feature[order],
-            view[others[order]],
-            rays[others[order]],
-        )
+        self.feature = feature[order]
+        self.view = view[others[order]]
+        self.rays = rays[others[order]]
         self.pair_bounds = np.flatnonzero(np.diff(pair[order], prepend=-1, append=-1))
         self.pixel = np.array([each.pixel for each in views])[self.view, None]
 

@@ -14,7 +14,7 @@ from aerial_track_range.estimation.factors.navigation_position import drift_vari
 from aerial_track_range.estimation.frame_attitude import FrameAttitude
 from aerial_track_range.estimation.integrity import consistent
 from aerial_track_range.estimation.observations import View
-from aerial_track_range.estimation.pose_tracking import Location, Pose, Reference, locate
+from aerial_track_range.estimation.pose_tracking import Reference, detect_zoom, locate
 from aerial_track_range.estimation.solution import Solution
 from aerial_track_range.estimation.solver import WindowSolver
 from aerial_track_range.estimation.state import CLOCK, FOCAL, YAW, corrected_attitude, lens_of
@@ -23,7 +23,7 @@ from aerial_track_range.geometry.camera import Camera
 from aerial_track_range.navigation.buffer import Navigation, NavPoses
 from aerial_track_range.navigation.readings import AttitudePrior
 from aerial_track_range.terrain.landmark_map import LandmarkMap, MapPoints
-from aerial_track_range.terrain.state import Landmarks, Poses
+from aerial_track_range.terrain.state import Landmarks, Pose, Poses
 
 
 class Mode(enum.Enum):
@@ -45,13 +45,13 @@ class VisualOdometry:
 
     _solution: Solution
     _reference: Reference
+    _last: Pose
 
     def __init__(self, navigation: Navigation, camera: Camera) -> None:
         self._navigation, self._solver = navigation, WindowSolver(navigation, camera)
         self.calibration, self.map = self._solver.calibration, LandmarkMap()
         self.mode, self.restarts, self.attitude = Mode.INITIALISING, 0, FrameAttitude(navigation)
         self.window: Window | None = None
-        self._last: Poses | None = None
         self._fresh, self._epoch, self._depth_m = Landmarks.none(), 0, np.inf
 
     @property
@@ -93,12 +93,8 @@ class VisualOdometry:
 
         pose = self._nav_pose(nav)
         if self.mode is Mode.TRACKING:
-            located, surprising = self._locate(corrected, nav)
-            if located and located.error_px < 2 * Integrity.worst_error_px:
-                pose, self._fresh, urgent = located.pose, located.fresh, urgent or surprising
-            else:
-                self.window = None
-                self._lose_track()
+            pose, surprising = self._track(corrected, nav, pose)
+            urgent |= surprising
         expired = self.mode is Mode.COASTING and self._unsolved_s > Integrity.coasting_s
         if urgent and self.mode is not Mode.TRACKING:
             self._reinitialise()
@@ -115,77 +111,64 @@ class VisualOdometry:
             self._fresh = Landmarks.none()
         if self.mode is Mode.TRACKING:
             self.attitude.correct(pose[1], self._solution.attitude_sigma)
-        self._last = _one_pose(view, pose)
+        self._last = pose
         return pose
 
     def _nav_pose(self, nav: NavPoses) -> Pose:
         if self._navigation.position_only:
             return nav.position_m[0], self.attitude.world_from_camera
-        return nav.position_m[0], corrected_attitude(
-            nav.world_from_camera[0], self.calibration.value
-        )
+        attitude = corrected_attitude(nav.world_from_camera[0], self.calibration.value)
+        return nav.position_m[0], attitude
 
-    def _locate(self, view: View, nav: NavPoses) -> tuple[Location | None, bool]:
-        """Also says whether the result is too far from navigation to go unchecked."""
-        assert self.window and self._last
+    def _track(self, view: View, nav: NavPoses, nav_pose: Pose) -> tuple[Pose, bool]:
+        """The frame's pose, and whether it is too far from navigation to go unchecked."""
+        assert self.window
         reference, then = self._reference, self.window.nav_poses[-1:]
-        last = self._last.position_m[0], self._last.world_from_camera[0]
-        if nav.epoch[0] != then.epoch[0]:  # navigation has stepped, so it is no guide
-            return locate(reference, view, last, Noise.free_m), True
-        travel_m = nav.position_m[0] - then.position_m[0]
-        attitude = (
-            last[1] @ self.attitude.turn if self._navigation.slow_gimbal else self._nav_pose(nav)[1]
-        )
-        guess = reference.pose[0] + travel_m, attitude
-        drift_m = float(drift_variance(self._navigation.grade, self._unsolved_s)) ** 0.5
-        stretch_m = float(np.linalg.norm(travel_m)) * self.scale_sigma
-        sigma_m = quadrature(drift_m, stretch_m, nav.position_sigma_m[0], then.position_sigma_m[0])
+        if stepped := nav.epoch[0] != then.epoch[0]:  # then navigation is no guide
+            guess, sigma_m = self._last, Noise.free_m
+        else:
+            travel_m, slow = nav.position_m[0] - then.position_m[0], self._navigation.slow_gimbal
+            attitude = self._last[1] @ self.attitude.turn if slow else nav_pose[1]
+            guess = reference.pose[0] + travel_m, attitude
+            drift_m = float(drift_variance(self._navigation.grade, self._unsolved_s)) ** 0.5
+            stretch_m = float(np.linalg.norm(travel_m)) * self.scale_sigma
+            sigma_m = quadrature(drift_m, stretch_m, *nav.position_sigma_m, *then.position_sigma_m)
         allowed_m = GATE_SIGMAS * sigma_m + Integrity.least_zoom * self._depth_m
-        if (located := locate(reference, view, guess, allowed_m)) is None:
-            return None, True
-        surprising = bool(np.linalg.norm(located.pose[0] - guess[0]) > allowed_m)
-        if surprising or located.error_px > Integrity.worst_error_px / 2**0.5:
-            # A zoom looks like travel along the axis that navigation knows nothing of. It is taken
-            # for one if it explains that travel, or else halves the squared error.
-            zoomed = locate(reference, view, guess, sigma_m / 10, Noise.free_focal)
-            good_px = (
-                located.error_px * 2**0.5 + Noise.least_px
-                if surprising
-                else located.error_px / 2**0.5
-            )
-            if zoomed and abs(zoomed.zoom) > Integrity.least_zoom and zoomed.error_px < good_px:
-                self._lens_changed(zoomed.zoom)
-                return None, True
-        return located, surprising
+        located, surprising = locate(reference, view, guess, allowed_m), True
+        if located and not stepped:
+            surprising = bool(np.linalg.norm(located.pose[0] - guess[0]) > allowed_m)
+            if zoom := detect_zoom(reference, view, guess, sigma_m, located, surprising):
+                self._lens_changed(zoom)
+                return nav_pose, True
+        if located is None or located.error_px > 2 * Integrity.worst_error_px:
+            self.mode, self.window = Mode.COASTING, None
+            return nav_pose, False
+        self._fresh = located.fresh
+        return located.pose, surprising
 
     def _is_keyframe(self, window: Window, view: View, pose: Pose) -> bool:
-        elapsed_s, tracking = (
-            (view.stamp_ns - window.views[-1].stamp_ns) / NS,
-            self.mode is Mode.TRACKING,
-        )
+        elapsed_s = (view.stamp_ns - window.views[-1].stamp_ns) / NS
+        tracking = self.mode is Mode.TRACKING
         fading = window.views[-1].surviving(view) < Keyframes.least_shared
         if self._navigation.slow_gimbal:  # each of its samples gives a keyframe
             if not self.attitude.waited_s:  # and between them, only a map can place one
                 return tracking and (fading or elapsed_s > Keyframes.longest_gap_s)
             fading |= self.attitude.waited_s > Keyframes.soonest_s
         parallax = np.linalg.norm(pose[0] - window.poses.position_m[-1]) / self._depth_m
-        wanted = (
-            not tracking or len(window) <= Keyframes.window // 2 or parallax > Keyframes.parallax
-        )
+        young = not tracking or len(window) <= Keyframes.window // 2
+        wanted = young or parallax > Keyframes.parallax
         return fading or elapsed_s > (Keyframes.soonest_s if wanted else Keyframes.latest_s)
 
     def _adjust(self, window: Window) -> None:
         """Solves the window, and changes the mode by the outcome."""
         solver, cold = self._solver, self.mode is not Mode.TRACKING
         if cold and self._navigation.slow_gimbal:
-            for index in np.flatnonzero(window.nav_poses.attitude_sigma[:-1] >= Noise.free_angle)[
-                ::-1
-            ]:
+            carried = window.nav_poses.attitude_sigma[:-1] >= Noise.free_angle
+            for index in np.flatnonzero(carried)[::-1]:
                 window.remove(int(index))  # too rough an attitude to start from
         solution = solver.solve(window, cold)
-        usable = (
-            solution is not None and solver.widened(solution).scale_sigma < Keyframes.worst_sigma
-        )
+        scale_sigma = solver.widened(solution).scale_sigma if solution else np.inf
+        usable = scale_sigma < Keyframes.worst_sigma
         if solution and not consistent(solution):
             if solver.integrity.mismatch(self._stamp_ns, flagged=usable):
                 solver.free_heading(self.calibration.value[YAW])
@@ -200,14 +183,14 @@ class VisualOdometry:
             solver.integrity.passed(solution)
         if solution and usable:
             return self._accept(window, solver.widened(solution))
-        self._lose_track()
+        self.mode = self.mode if cold else Mode.COASTING
         solver.restart()
         if len(window) > Keyframes.window // 2:
             window.remove(window.least_useful())
 
     def _zoom_against_map(self, solution: Solution) -> float:
         """A lens that changed all at once lost every feature, so only the old map can show it."""
-        pose = solution.poses.position_m[-1], solution.poses.world_from_camera[-1]
+        pose = solution.poses.at(-1)
         points_m = solution.depths.position_m[solution.depths.usable]
         apart = self.map.disagreement(points_m, self._solver.camera, *pose)
         sigma = quadrature(solution.scale_sigma, self._solution.scale_sigma)
@@ -221,23 +204,16 @@ class VisualOdometry:
         # A feature that was lost after two views has had no check along its epipolar line.
         checked = depths.usable & ((depths.views > 2) | (depths.host == len(window) - 1))
         points = MapPoints(depths.ids, depths.position_m, depths.sigma)[checked]
-        self.map.update(
-            points, depths.ids[~depths.inliers], window.poses[-2:-1], solution.poses[-2:-1]
-        )
-        self.calibration.value, self.calibration.covariance = (
-            solution.calibration,
-            solution.covariance,
-        )
+        outliers = depths.ids[~depths.inliers]
+        self.map.update(points, outliers, window.poses.at(-2), solution.poses.at(-2))
+        self.calibration.value = solution.calibration
+        self.calibration.covariance = solution.covariance
         self._solution, self._reference = solution, Reference.newest(solution, window.views[-1])
         window.poses, self._depth_m = solution.poses, self._reference.usual_depth_m
         if len(window) >= Keyframes.window:
             if (surplus := window.least_useful(idle_m=Keyframes.parallax * self._depth_m / 2)) == 0:
                 self._solver.marginalise_oldest(window, solution)
             window.remove(surplus)
-
-    def _lose_track(self) -> None:
-        if self.mode is Mode.TRACKING:
-            self.mode = Mode.COASTING
 
     def _lens_changed(self, zoom: float) -> None:
         self._solver.free_focal(zoom)

@@ -99,10 +99,8 @@ class PhotoMapper:
             View.of(stamp_ns, features, camera), camera, pose.position_m, attitude, anchor
         )
         for earlier in self._posed().values():
-            attitudes, travel_m = (
-                np.stack([earlier.logged_attitude, attitude]),
-                photo.position_m - earlier.position_m,
-            )
+            attitudes = np.stack([earlier.logged_attitude, attitude])
+            travel_m = photo.position_m - earlier.position_m
             if (turns := heading_errors(earlier.view, photo.view, attitudes, travel_m)) is not None:
                 earlier.turns.append(turns[0])
                 photo.turns.append(turns[1])
@@ -124,7 +122,7 @@ class PhotoMapper:
             return TerrainState(flags, own.camera, view, focal_sigma=focal, anchor=own.anchor)
 
         index, depths = numbers.index(number), solution.depths[solution.depths.usable]
-        pose = solution.poses.position_m[index], solution.poses.world_from_camera[index]
+        pose = solution.poses.at(index)
         landmarks = Landmarks(depths.position_m, depths.sigma, np.isin(depths.ids, own.view.ids))
         checked = landmarks.in_sight | (depths.views > 2)
         landmarks = landmarks[checked & near_view(landmarks, own.camera, *pose)]

@@ -9,15 +9,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from aerial_track_range.common.arrays import Floats
-from aerial_track_range.estimation.config import Keyframes, Noise
+from aerial_track_range.estimation.config import Integrity, Keyframes, Noise
 from aerial_track_range.estimation.factors.reprojection import cauchy_weights, dot, project
 from aerial_track_range.estimation.observations import View
 from aerial_track_range.estimation.solution import Solution
 from aerial_track_range.estimation.state import lens_of, twisted
-from aerial_track_range.terrain.state import Landmarks
-
-Pose = tuple[Floats, Floats]
-"""A position, and `world_from_camera`."""
+from aerial_track_range.terrain.state import Landmarks, Pose
 
 
 @dataclass(frozen=True)
@@ -40,8 +37,7 @@ class Reference:
         rows = np.searchsorted(view.ids, live.ids)
         inverse_depth[rows], noise[rows] = live.inverse_depth, live.noise
         view = replace(view, rays=lens_of(solution.calibration).corrected(view.rays))
-        pose = poses.position_m[-1], poses.world_from_camera[-1]
-        return cls(view, pose, inverse_depth, noise, 1 / usual)
+        return cls(view, poses.at(-1), inverse_depth, noise, 1 / usual)
 
 
 @dataclass(frozen=True)
@@ -98,3 +94,20 @@ def locate(
     return Location(
         (origin_m + offset_m, attitude), float(np.median(squared)) ** 0.5, zoom, landmarks
     )
+
+
+def detect_zoom(
+    reference: Reference, view: View, guess: Pose, sigma_m: float, plain: Location, surprising: bool
+) -> float:
+    """The log of a zoom that explains the view better than the `plain` location does, or 0.
+
+    A zoom looks like travel along the axis that navigation knows nothing of. So the position is
+    pinned to navigation's, and the zoom is believed if it explains a `surprising` travel about as
+    well, or else halves the squared error.
+    """
+    if not surprising and 2 * plain.error_px**2 < Integrity.worst_error_px**2:
+        return 0.0
+    good_px = plain.error_px * 2**0.5 + Noise.least_px if surprising else plain.error_px / 2**0.5
+    zoomed = locate(reference, view, guess, sigma_m / 10, Noise.free_focal)
+    believed = zoomed and abs(zoomed.zoom) > Integrity.least_zoom and zoomed.error_px < good_px
+    return zoomed.zoom if zoomed and believed else 0.0

@@ -98,11 +98,9 @@ class WindowSolver:
         """`visual` are attitudes from the images, which stand in for navigation's."""
         navigation, grade, value = self._navigation, self._navigation.grade, self.calibration.value
         window.resample(navigation, value[CLOCK])
-        nav, poses, prior = (
-            window.nav_poses,
-            window.poses,
-            self.calibration.prior(grade, self.camera),
-        )
+        nav = window.nav_poses
+        poses = window.poses
+        prior = self.calibration.prior(grade, self.camera)
         if visual is None:
             covariance = attitude_covariance(nav, grade)
         else:

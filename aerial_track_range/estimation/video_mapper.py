@@ -60,10 +60,8 @@ class VideoMapper:
             return TerrainState(missing | (NONE if camera else Flag.NO_CAMERA), camera)
 
         self._odometry = odometry = self._odometry or VisualOdometry(navigation, camera)
-        rangefinder_m, grade = (
-            navigation.rangefinder_hit(stamp_ns - self._late_ns),
-            navigation.grade,
-        )
+        rangefinder_m = navigation.rangefinder_hit(stamp_ns - self._late_ns)
+        grade = navigation.grade
         view = View.of(stamp_ns, features, camera, rangefinder_m)
         pose = odometry.update(view, nav, camera, sensors.attitude_prior)
         calibration, covariance = odometry.calibration.value, odometry.calibration.covariance

@@ -111,10 +111,8 @@ def upright_prior(attitudes: Floats, time_s: Floats, ground: Floats) -> tuple[Fl
     if _held_steeply(attitudes, time_s):
         tilts = np.arctan2(unrolled[:, 2, 2], -unrolled[:, 2, 1])
         raise_by = np.mean(raise_by + tilts) - tilts
-        sway, shared = (
-            (VisualAttitude.gimbal_sway,) * 2,
-            shared + np.outer(right, right) * VisualAttitude.ground_slope**2,
-        )
+        sway = (VisualAttitude.gimbal_sway,) * 2
+        shared = shared + np.outer(right, right) * VisualAttitude.ground_slope**2
     axes = np.stack([ahead * sway[0], right * sway[1], np.tile(UP * count, (count, 1))], axis=2)
     own = block_diag(*axes @ axes.transpose(0, 2, 1))
     return rotations.exp(right * raise_by[:, None]) @ unrolled, own + shared

@@ -83,10 +83,8 @@ def baselines(flight: Path, tracked: Iterable[tuple[Frame, Features]]) -> Baseli
 
 def _triangulate(before: View, then: NavPoses, view: View, now: NavPoses) -> Landmarks:
     _, old, new = np.intersect1d(before.ids, view.ids, True, True)
-    a, b = (
-        unit(before.rays[old]) @ then.world_from_camera[0].T,
-        unit(view.rays[new]) @ now.world_from_camera[0].T,
-    )
+    a = unit(before.rays[old]) @ then.world_from_camera[0].T
+    b = unit(view.rays[new]) @ now.world_from_camera[0].T
     normal = np.cross(a, b)
     sine = np.linalg.norm(normal, axis=1).clip(1e-9)
     reach_m = (np.cross(now.position_m[0] - then.position_m[0], a) * normal).sum(axis=1) / sine**2

@@ -53,9 +53,8 @@ class FeatureFlow:
         points, kept, motion = self._follow(
             detail, small, None if hint is None else scale.motion_in_small(hint)
         )
-        kept &= on_mask(scale.ground_mask(objects), self._latest) & inside(
-            points, detail.shape, _BORDER_PX
-        )
+        kept &= inside(points, detail.shape, _BORDER_PX)
+        kept &= on_mask(scale.ground_mask(objects), self._latest)
         moved_px = np.abs(points - self._points)[kept].mean() if kept.any() else np.inf
         step = None if motion is None else motion @ np.linalg.inv(self._last_from_reference)
         points, self._points, self._ids = points[kept], self._points[kept], self._ids[kept]

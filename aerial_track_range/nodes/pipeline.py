@@ -48,7 +48,7 @@ class PipelineNode(Stage):
         header, pipeline = image.header, self._pipeline
         self._header, self._external = header, detections
         with self.busy:
-            pipeline.tracking.tracker.settings = self.settings
+            pipeline.tracking.retune(self.settings)
             if detecting := pipeline.will_detect(frame):
                 self._background.start(frame)
             # Where frames are skipped they come fast, and there is no time to wait for odometry.

@@ -4,14 +4,14 @@ import gc
 import signal
 import sys
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
 import cv2
 import rclpy
 from rclpy.clock import Clock, ClockType
 from rclpy.executors import SingleThreadedExecutor
-from rclpy.node import Node
+from rclpy.node import Node, PublisherEventCallbacks, SubscriptionEventCallbacks
 from rclpy.signals import SignalHandlerOptions
 
 from aerial_track_range.common.errors import InputError
@@ -57,11 +57,15 @@ class Stage(Node):  # type: ignore[misc]
             self.create_timer(seconds, lambda: [each() for each in actions], clock=steady)
         self._periodic[seconds].append(action)
 
-    @property
-    def waitables(self) -> Iterator[Any]:
-        """rclpy has two for each topic, to warn of mismatched QoS, which `Input` mends by itself.
-        Polling them for every message would be most of the executor's work."""
-        return iter(())
+    # By default rclpy polls every topic for mismatched QoS, which `Input` mends by itself. That
+    # would be most of the executor's work.
+    def create_publisher(self, *arguments: Any, **options: Any) -> Any:
+        quiet = PublisherEventCallbacks(use_default_callbacks=False)
+        return super().create_publisher(*arguments, **{"event_callbacks": quiet, **options})
+
+    def create_subscription(self, *arguments: Any, **options: Any) -> Any:
+        quiet = SubscriptionEventCallbacks(use_default_callbacks=False)
+        return super().create_subscription(*arguments, **{"event_callbacks": quiet, **options})
 
     def offer(self, *job: Any) -> None:
         if self.worker is not None:

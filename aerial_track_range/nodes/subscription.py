@@ -37,12 +37,10 @@ class Input:
     ) -> None:
         self._node, self._name, self._on_message = node, name, on_message
         self._kinds = [kind.replace("/", "/msg/") for kind in kinds]
-        self._depth, self._needed, self._lossless, self._instead = (
-            depth,
-            needed,
-            lossless or reliable,
-            instead,
-        )
+        self._depth = depth
+        self._needed = needed
+        self._lossless = lossless or reliable
+        self._instead = instead
         self.count, self._heard_at = 0, time.monotonic()
         self.latest: Any = None
         self.offered = self.best_effort = False

@@ -78,10 +78,8 @@ def terrain_message(header: Any, state: TerrainState, size: tuple[int, int]) -> 
     if state.rangefinder_m is not None:
         message.echo = state.rangefinder_m.tolist()
     if anchor := state.anchor:
-        message.anchor, message.height_datum = (
-            [*anchor.geodetic, *anchor.position_m.tolist()],
-            anchor.datum,
-        )
+        message.anchor = [*anchor.geodetic, *anchor.position_m.tolist()]
+        message.height_datum = anchor.datum
     return message
 
 

@@ -84,7 +84,7 @@ class TrackerNode(Stage):
             return
         detections, header = foreign_detections(boxes, self.settings), image.header
         with self.busy:
-            self._tracking.tracker.settings = self.settings
+            self._tracking.retune(self.settings)
             if (order := self._timeline.advance(frame.stamp_ns)) is Order.STALE:
                 self.get_logger().warning(STALE_WARNING, once=True)
                 return

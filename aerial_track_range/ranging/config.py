@@ -24,7 +24,7 @@ class Boxes:
     """The errors of a box, as shares of its size."""
 
     centre, shape = 0.025, 0.06  # after tracking
-    cut_off = 0.3  # the true centre of a box on the image's edge lies farther out
+    cut_off = 0.25  # the true centre of a box on the image's edge lies farther out
     cut_off_size = 0.4  # and its true size is larger
     size_bias = 0.08  # regional fleets and a detector's habits, which no count removes
     width_only = 0.15  # a width alone does not show the object's heading

@@ -55,10 +55,8 @@ class ElevationCue:
         points_m = view.position_m + directions[:, None] * _DEPTHS_M[:, None]
         clear_m = points_m[..., 2] - self._model.up_m(anchor, points_m) - offset_m - lift_m[:, None]
         first, rows = (clear_m <= 0).argmax(axis=1), np.arange(len(rays))
-        above_m, below_m = (
-            np.where(first > 0, clear_m[rows, first - 1], np.nan),
-            clear_m[rows, first],
-        )
+        above_m = np.where(first > 0, clear_m[rows, first - 1], np.nan)
+        below_m = clear_m[rows, first]
         descent = (above_m - below_m) / (_DEPTHS_M[first] - _DEPTHS_M[first - 1])
         depth_m = _DEPTHS_M[first - 1] + above_m / descent
 

@@ -74,10 +74,8 @@ def from_level_ground(
     elif np.isfinite(state.ground_up_m):
         through_m[2], level_m = state.ground_up_m, Cues.unknown_level_m / 2
     else:
-        through_m[2], level_m = (
-            0.0,
-            max(Cues.unknown_level_m, Cues.unknown_level_share * view.position_m[2]),
-        )
+        through_m[2] = 0.0
+        level_m = max(Cues.unknown_level_m, Cues.unknown_level_share * view.position_m[2])
 
     directions = rays @ view.world_from_camera.T
     sine = -unit(directions)[:, 2]

@@ -9,9 +9,9 @@ from aerial_track_range.geometry.camera import Camera
 from aerial_track_range.geometry.rotations import UP
 from aerial_track_range.ranging.confidence import Confidence, size_evidence
 from aerial_track_range.ranging.config import Cues
+from aerial_track_range.ranging.cue_selection import CueSelector, Refiner
 from aerial_track_range.ranging.elevation_cue import Elevation
 from aerial_track_range.ranging.error_model import ErrorModel
-from aerial_track_range.ranging.evidence import CueSelector, Refiner
 from aerial_track_range.ranging.known_size import BoxObservations
 from aerial_track_range.ranging.object_motion import ObjectMotion
 from aerial_track_range.ranging.ranges import EXPLAINING, RangedTracks, Ranges, with_intervals

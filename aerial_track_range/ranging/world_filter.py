@@ -59,14 +59,10 @@ class WorldFilter:
         to_map = np.linalg.inv(world_from_map)
         position_m = transformed(to_map, measured.position_m)
         noise = to_map[:3, :3] @ measured.covariance @ to_map[:3, :3].T
-        state, covariance = (
-            np.hstack([position_m, np.zeros_like(position_m)]),
-            np.zeros((len(measured), 6, 6)),
-        )
-        covariance[:, :3, :3], covariance[:, 3:, 3:] = (
-            noise,
-            _AXES * Motion.driving_mps**2,
-        )
+        state = np.hstack([position_m, np.zeros_like(position_m)])
+        covariance = np.zeros((len(measured), 6, 6))
+        covariance[:, :3, :3] = noise
+        covariance[:, 3:, 3:] = _AXES * Motion.driving_mps**2
 
         held = self._filters[stamp_ns - self._filters.stamp_ns < Motion.memory_s * NS]
         _, old, new = np.intersect1d(held.ids, measured.ids, True, True)

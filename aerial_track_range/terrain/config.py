@@ -15,6 +15,7 @@ class Map:
 class Ground:
     neighbours = 14  # enough to outvote a car or a bush, and few enough to be nearly a plane
     wide_gap = 0.08  # about twice the usual angle from a ray to the nearest landmarks
+    step = 0.1  # a surface this much nearer or farther is another one
     roughness = 0.08  # relative departure of natural ground from a plane, for each radian
     slope_sigma, steepest = 0.6, radians(55)  # of the ground; anything steeper is a wall or a tree
     grazing_sine = 0.12  # errors grow as a ray flattens, but not beyond this
@@ -34,4 +35,7 @@ class Sweep:
     best_fit, chance_fit = 0.02, 0.6  # a poor match may only mean that the point is hidden
     evidence = 2.5  # independent pixels in a patch, in effect
     elsewhere = 0.04  # the prior chance of a surface other than the landmarks' plane
+    # The chance of another surface: the share of what the matches put there, and what a patch with
+    # texture adds if it matches nowhere. A match of this log ratio counts as one.
+    astray, textured, matched = 0.7, 0.1, 0.67
     plane_share = 0.15  # of the plane's error that no match removes

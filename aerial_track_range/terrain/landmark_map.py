@@ -8,7 +8,7 @@ from aerial_track_range.common.arrays import Bools, Floats, Ints, Rows
 from aerial_track_range.geometry.camera import Camera
 from aerial_track_range.geometry.rotations import transformed
 from aerial_track_range.terrain.config import Ground, Map
-from aerial_track_range.terrain.state import Landmarks, Poses, Viewpoint
+from aerial_track_range.terrain.state import Landmarks, Pose, Viewpoint
 from aerial_track_range.terrain.surface import Surface
 
 
@@ -29,23 +29,19 @@ class LandmarkMap:
     def clear(self) -> None:
         self._stored = MapPoints(np.zeros(0, np.int64), np.zeros((0, 3)), np.zeros(0))
 
-    def update(self, points: MapPoints, outliers: Ints, was: Poses, now: Poses) -> None:
+    def update(self, points: MapPoints, outliers: Ints, was: Pose, now: Pose) -> None:
         """Takes a solution's landmarks. `was` and `now` are one keyframe's pose before and in that
         solution, which give the similarity that moves the older landmarks along with it."""
         _, old, new = np.intersect1d(self._stored.ids, points.ids, True, True)
         stored = self._stored
         if len(old):
-            reach_m = np.linalg.norm(points.position_m[new] - now.position_m, axis=1)
-            scale = np.median(
-                reach_m / np.linalg.norm(stored.position_m[old] - was.position_m, axis=1)
-            )
+            reach_m = np.linalg.norm(points.position_m[new] - now[0], axis=1)
+            scale = np.median(reach_m / np.linalg.norm(stored.position_m[old] - was[0], axis=1))
             shift = np.eye(4)
-            shift[:3, :3] = scale * now.world_from_camera[0] @ was.world_from_camera[0].T
-            shift[:3, 3] = now.position_m[0] - shift[:3, :3] @ was.position_m[0]
-            self.world_from_map, sigma = (
-                shift @ self.world_from_map,
-                np.hypot(stored.sigma, Map.ageing),
-            )
+            shift[:3, :3] = scale * now[1] @ was[1].T
+            shift[:3, 3] = now[0] - shift[:3, :3] @ was[0]
+            self.world_from_map = shift @ self.world_from_map
+            sigma = np.hypot(stored.sigma, Map.ageing)
             stored = MapPoints(stored.ids, transformed(shift, stored.position_m), sigma)
         stays, enters = ~np.isin(stored.ids, outliers), np.ones(len(points), bool)
         stays[old] = points.sigma[new] > 2 * stored.sigma[old]

@@ -11,6 +11,9 @@ from aerial_track_range.geometry.camera import Camera
 from aerial_track_range.geometry.geodesy import Anchor
 from aerial_track_range.geometry.lens import Lens
 
+Pose = tuple[Floats, Floats]
+"""A position, and `world_from_camera`."""
+
 
 @dataclass(frozen=True)
 class Landmarks(Rows):
@@ -38,6 +41,9 @@ class Poses(Rows):
     stamp_ns: Ints
     position_m: Floats
     world_from_camera: Floats
+
+    def at(self, index: int) -> Pose:
+        return self.position_m[index], self.world_from_camera[index]
 
 
 @dataclass(frozen=True)

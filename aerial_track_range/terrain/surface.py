@@ -12,7 +12,7 @@ from scipy.spatial import cKDTree
 
 from aerial_track_range.common.arrays import Bools, Floats, Rows
 from aerial_track_range.common.statistics import GATE_SIGMAS, student_t
-from aerial_track_range.geometry.rotations import unit
+from aerial_track_range.geometry.rotations import rotate, unit
 from aerial_track_range.terrain.config import Ground
 from aerial_track_range.terrain.state import Landmarks, Viewpoint
 
@@ -66,52 +66,32 @@ class Surface:
         basis = np.dstack([np.ones_like(rho), offset])
         sine = (-(unit(rays) @ self._up))[:, None].clip(Ground.grazing_sine)
         noise = np.hypot(self._sigma[near] * rho, Ground.roughness * apart / sine) + 1e-3
-        closeness = np.where(self._in_sight[near], 1, 0.5) / (
-            apart**2 + 0.5 * apart[:, 2:3] ** 2 + 1e-8
-        )
+        # Landmarks count by their inverse squared distance, and by half where only remembered.
+        closeness = (1 + self._in_sight[near]) / (apart**2 + apart[:, 2:3] ** 2 / 2 + 1e-8)
         closeness /= closeness.sum(axis=1, keepdims=True)
 
         tries = self._tries(rays, basis, rho)
-        misses = (rho[:, None] - tries @ basis.transpose(0, 2, 1)) / noise[:, None]
-        support = 1 / (1 + misses**2 / 2)
-        if ground:
-            support -= Ground.below * (misses < -GATE_SIGMAS)
-        merit = (support * closeness[:, None]).sum(axis=2) - 2 * (tries[..., 0] < 1e-3)
+        misses = (rho[:, None] - tries @ basis.swapaxes(1, 2)) / noise[:, None]
+        support = 1 / (1 + misses**2 / 2) - ground * Ground.below * (misses < -GATE_SIGMAS)
         upright = -unit(_planes(tries, rays[:, None])) @ self._up
-        merit += Ground.level * upright - ground * Ground.below * (
-            upright < np.cos(Ground.steepest)
-        )
+        steep, behind = upright < np.cos(Ground.steepest), tries[..., 0] < 1e-3
+        merit = (support * closeness[:, None]).sum(axis=2) + Ground.level * upright
+        merit -= ground * Ground.below * steep + 2 * behind
         if expected is not None:
-            off = (
-                np.log(tries[..., 0].clip(1e-3) * usual * expected[0][:, None])
-                / expected[1][:, None]
-            )
+            depth_m, depth_sigma = (each[:, None] for each in expected)
+            off = np.log(tries[..., 0].clip(1e-3) * usual * depth_m) / depth_sigma
             merit -= Ground.expected * np.log1p(np.nan_to_num(off) ** 2 / 2)
-        fit = tries[np.arange(len(rays)), merit.argmax(axis=1)]
+        best = tries[np.arange(len(rays)), merit.argmax(axis=1)]
+        fit, variance = _refit(best, basis, rho, noise, Ground.slope_sigma / sine)
 
-        ridge = np.array([0, 1, 1]) * (sine / Ground.slope_sigma) ** 2
-        for _ in range(2):
-            miss = rho - (basis @ fit[..., None])[..., 0]
-            belongs = student_t((miss / noise) ** 2, freedom=6)
-            weighted = basis.transpose(0, 2, 1) * (belongs / noise**2)[:, None]
-            covariance = np.linalg.inv(weighted @ basis + (ridge + 1e-6)[:, None] * np.eye(3))
-            fit = fit + (covariance @ weighted @ miss[..., None])[..., 0]
-
-        centre = fit[:, 0].clip(1e-3)
-        miss = rho - (basis @ fit[..., None])[..., 0]
-        # A landmark above the ground is no reason to doubt where the ground is.
-        doubt = closeness * (
-            np.where(miss > GATE_SIGMAS * noise, Ground.standing, 1.0) if ground else 1.0
-        )
+        centre, miss = fit[:, 0].clip(1e-3), rho - rotate(basis, fit)
+        doubt = closeness * np.where(ground & (miss > GATE_SIGMAS * noise), Ground.standing, 1)
         excess = np.sqrt((miss**2 - (self._sigma[near] * rho) ** 2).clip(0)) / centre[:, None]
-        scatter = (doubt * excess.clip(max=0.5)).sum(axis=1)
-        sigma = np.sqrt(covariance[:, 0, 0] / centre**2 + scatter**2)
-        ratio = 1 + miss / centre[:, None]
+        sigma = np.sqrt(variance / centre**2 + (doubt * excess.clip(max=0.5)).sum(axis=1) ** 2)
+        ratio, edge = 1 + miss / centre[:, None], (doubt * (excess > Ground.step)).sum(axis=1)
         span = np.column_stack([ratio.min(axis=1), ratio.max(axis=1)])
-        edge = (doubt * (excess > 0.1)).sum(axis=1)
-        gap = np.sort(np.where(self._in_sight[near], apart, apart[:, -1:]), axis=1)[:, :2].mean(
-            axis=1
-        )
+        in_sight = np.sort(np.where(self._in_sight[near], apart, apart[:, -1:]), axis=1)
+        gap = in_sight[:, :2].mean(axis=1)
         return Patches(_planes(fit, rays) * usual, centre * usual[:, 0], sigma, edge, gap, span)
 
     def _tries(self, rays: Floats, basis: Floats, rho: Floats) -> Floats:
@@ -122,10 +102,25 @@ class Surface:
             square @ corners + np.diag([0, 1e-9, 1e-9]), square @ rho[:, _TRIPLES, None]
         )
         level = np.column_stack([rays @ self._up, np.tile(self._up[:2], (len(rays), 1))])
-        drop = (basis[:, : Ground.neighbours // 2] @ level[..., None]).clip(max=-0.02)
-        return np.hstack(
-            [through[..., 0], level[:, None] * rho[:, : Ground.neighbours // 2, None] / drop]
-        )
+        nearer = slice(Ground.neighbours // 2)
+        drop = (basis[:, nearer] @ level[..., None]).clip(
+            max=-0.02
+        )  # at least 1° below the horizon
+        return np.hstack([through[..., 0], level[:, None] * rho[:, nearer, None] / drop])
+
+
+def _refit(
+    fit: Floats, basis: Floats, rho: Floats, noise: Floats, slope_sigma: Floats
+) -> tuple[Floats, Floats]:
+    """Two steps of reweighted least squares. Gives each plane, and the variance of its centre."""
+    ridge = (np.array([0, 1, 1]) / slope_sigma**2 + 1e-6)[:, None] * np.eye(3)
+    for _ in range(2):
+        miss = rho - rotate(basis, fit)
+        weight = student_t((miss / noise) ** 2, freedom=6) / noise**2
+        weighted = basis.swapaxes(1, 2) * weight[:, None]
+        covariance = np.linalg.inv(weighted @ basis + ridge)
+        fit = fit + rotate(covariance, rotate(weighted, miss))
+    return fit, covariance[:, 0, 0]
 
 
 def _not_outclassed(xy: Floats, sigma: Floats) -> Bools:

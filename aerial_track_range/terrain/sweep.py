@@ -2,7 +2,10 @@
 
 Landmarks are too sparse to say which side of a roof's or a crown's edge a pixel is on. So its
 patch is compared along its epipolar lines, and the match is weighed against the landmarks' plane.
-Where there is no texture, the plane stands.
+Where there is no texture, the plane stands. It is a plane sweep (Collins, 1996) over s, the log of
+the inverse depth over the plane's, whose posterior is
+
+    p(s) ~ (t(s / sigma) / sigma + elsewhere / span) exp(evidence * sum of the views' log ratios).
 """
 
 from dataclasses import dataclass, replace
@@ -68,9 +71,8 @@ def sweep(
         )
         return first.joined(rest)
     low = np.log(guess.span[:, 0].clip(0.5, 1)) - Sweep.behind
-    high = np.log(guess.span[:, 1].clip(1, 2)) + Sweep.ahead * (
-        1 + (guess.gap / Ground.wide_gap).clip(max=2)
-    )
+    gaps = 1 + (guess.gap / Ground.wide_gap).clip(max=2)
+    high = np.log(guess.span[:, 1].clip(1, 2)) + Sweep.ahead * gaps
     steps = np.linspace(low, high, Sweep.depths, axis=1)
     own = now.patches(now.pixels(rays, state.lens), _PATCH)
     fit = np.zeros(steps.shape, np.float32)
@@ -80,30 +82,30 @@ def sweep(
 
     size = (Sweep.depths * Sweep.finer, len(rays))
     fit = np.asarray(cv2.resize(fit, size, interpolation=cv2.INTER_CUBIC))
-    steps = low[:, None] + (high - low)[:, None] * (
-        (np.arange(size[0]) + 0.5) / Sweep.finer - 0.5
-    ) / (Sweep.depths - 1)
+    shares = ((np.arange(size[0]) + 0.5) / Sweep.finer - 0.5) / (Sweep.depths - 1)
+    steps = low[:, None] + (high - low)[:, None] * shares
     cell = steps[:, 1:2] - steps[:, :1]
     width = np.maximum(guess.sigma[:, None], cell)
-    prior = (
-        student_t((steps / width) ** 2, freedom=3) / width / np.e
-        + Sweep.elsewhere / (high - low)[:, None]
-    )
+    prior = 0.37 * student_t((steps / width) ** 2, freedom=3) / width  # which integrates to 1
+    prior += Sweep.elsewhere / (high - low)[:, None]
     chance = prior * np.exp(Sweep.evidence * (fit - fit.max(axis=1, keepdims=True)))
-    below = chance.cumsum(axis=1) / chance.sum(axis=1, keepdims=True)
+    chance /= chance.sum(axis=1, keepdims=True)
+    below = chance.cumsum(axis=1)
     least, middle, most = (
         steps[:, 0] + cell[:, 0] * (below < share).sum(axis=1) for share in (0.05, 0.5, 0.95)
     )
     sigma = np.maximum(np.maximum(most - middle, middle - least), cell[:, 0]) / NORMAL_90
-    astray = (chance * (np.abs(steps - middle[:, None]) > 0.1)).sum(axis=1) / chance.sum(axis=1)
+    astray = (chance * (np.abs(steps - middle[:, None]) > Ground.step)).sum(axis=1)
     # A match cannot vouch for a plane that is less sure than the span that was searched.
     sigma = np.maximum(sigma, guess.sigma - Sweep.ahead / 2)
     sigma = np.hypot(sigma, Sweep.plane_share * guess.sigma)
     # Where nothing matches, the pixel is either blank or on something that was not searched for.
-    unmatched = np.exp(-1.5 * (chance * fit).sum(axis=1).clip(0) / chance.sum(axis=1))
+    unmatched = np.exp(-(chance * fit).sum(axis=1).clip(0) / Sweep.matched)
     textured = np.clip((own**2).sum(axis=1) / (2 * Sweep.noise_levels) ** 2, 0, 1)
-    unseen = (2 * guess.gap - Ground.wide_gap).clip(0, 0.25) + 0.1 * textured + guess.edge
-    edge = (Sweep.plane_share * guess.edge + 0.7 * astray + unmatched * unseen).clip(max=1)
+    unseen = (
+        (2 * guess.gap - Ground.wide_gap).clip(0, 0.25) + Sweep.textured * textured + guess.edge
+    )
+    edge = (Sweep.plane_share * guess.edge + Sweep.astray * astray + unmatched * unseen).clip(max=1)
     return replace(
         guess, inverse_depth=guess.inverse_depth * np.exp(middle), sigma=sigma, edge=edge
     )

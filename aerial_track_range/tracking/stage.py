@@ -29,6 +29,10 @@ class TrackingStage:
         self.lock, self._ground = Lock(self.tracker, self._appearance), GroundMemory()
         self._terrain: TerrainState | None = None
 
+    def retune(self, settings: Settings) -> None:
+        """Takes over the settings that may change while a node runs."""
+        self.tracker.settings = settings
+
     @property
     def locking(self) -> bool:
         """A lock needs the detector in every frame."""

@@ -65,11 +65,9 @@ class GroundMarks:
 
     def small_map(self, canvas: Canvas, state: TerrainState, objects: RangedTracks) -> None:
         """North is up, and the aircraft is in the middle."""
-        side, view, camera = (
-            round(canvas.image.shape[1] * _MAP_SHARE),
-            state.viewpoint,
-            state.camera,
-        )
+        side = round(canvas.image.shape[1] * _MAP_SHARE)
+        view = state.viewpoint
+        camera = state.camera
         if view is None or camera is None or not 40 < side < canvas.image.shape[0] - 8:
             return
         if not self._trail or np.abs(self._trail[-1] - view.position_m[:2]).max() > 1:

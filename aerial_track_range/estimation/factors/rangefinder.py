@@ -80,10 +80,8 @@ class RangefinderFactor:
         sigma = quadrature(share @ local, own)
         if abs(share @ fit[:, 0] - 1) > GATE_SIGMAS * quadrature(sigma, solution.scale_sigma):
             return None
-        each, weights = (
-            rows.repeat(near.shape[1]),
-            (share[:, None] * solver[:, 0] * length_m).ravel(),
-        )
+        each = rows.repeat(near.shape[1])
+        weights = (share[:, None] * solver[:, 0] * length_m).ravel()
         features = good[near].ravel()
         return cls(observations, keyframes[each], features, directions[each], weights, sigma)
 

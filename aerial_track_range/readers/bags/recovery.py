@@ -141,10 +141,8 @@ class Salvage:
                 return
             elif header[b"op"] == _ROS1_CONNECTION:
                 entries = _fields(data)
-                kind, definition = (
-                    entries[b"type"].decode(),
-                    entries[b"message_definition"].decode(),
-                )
+                kind = entries[b"type"].decode()
+                definition = entries[b"message_definition"].decode()
                 self._channels[header[b"conn"]] = (
                     header[b"topic"].decode(),
                     normalize_msgtype(kind),

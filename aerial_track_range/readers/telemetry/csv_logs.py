@@ -53,10 +53,8 @@ _COLUMNS: dict[str, _Names] = {
     "satellites": {"satellites": 1},
 }
 _UTC = "datetime(utc)"
-_PLAIN, _APP = (
-    ("time_s", "latitude_deg", "longitude_deg"),
-    ("time(millisecond)", "latitude", "longitude"),
-)
+_PLAIN = ("time_s", "latitude_deg", "longitude_deg")
+_APP = ("time(millisecond)", "latitude", "longitude")
 _ALWAYS_IN_AIRDATA = (_UTC, "altitude_above_sealevel(feet)")
 # How alike a name must be to one of ours to be taken for a rewording. It catches a changed or
 # missing unit, and no column of a real Airdata or Litchi export.

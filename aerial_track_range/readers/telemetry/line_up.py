@@ -93,10 +93,8 @@ def _seen_motion(frames: Iterable[Frame]) -> Iterator[Timed]:
     flow = FeatureFlow(Settings(feature_side_px=_SIDE_PX, features=120))
     rows, last_s, tries = [], 0.0, list(_TRY_AFTER_S)
     for frame in frames:
-        time_s, motion = (
-            frame.stamp_ns / NS,
-            flow.track_features(frame, np.zeros((0, 4))).now_from_before,
-        )
+        time_s = frame.stamp_ns / NS
+        motion = flow.track_features(frame, np.zeros((0, 4))).now_from_before
         if motion is not None and time_s > last_s:
             marks = np.divide(frame.size, 2) + np.array([[0, 0], [1, 0], [0, 1]])
             middle, right, below = moved = warp(motion, marks)

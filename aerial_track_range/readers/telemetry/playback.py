@@ -101,10 +101,8 @@ class Playback:
         readings = self._place_readings(until_ns)
         if self._source == "images":
             for _, (heading, pitch, roll) in self._angles.until(stamp_ns)[-1:]:
-                self._attitude_prior, self._prior_ns = (
-                    AttitudePrior(world_from_camera(-pitch, heading, roll)),
-                    stamp_ns,
-                )
+                self._attitude_prior = AttitudePrior(world_from_camera(-pitch, heading, roll))
+                self._prior_ns = stamp_ns
         else:
             readings += [BodyAttitude(*each) for each in self._body.until(until_ns)]
         if self._source == "gimbal":

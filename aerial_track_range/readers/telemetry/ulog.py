@@ -17,11 +17,9 @@ from aerial_track_range.readers.telemetry.gimbal_rows import device_gimbal
 from aerial_track_range.readers.telemetry.log import DAMAGED, SEA_LEVEL, Log, Places, Timed, usual
 from aerial_track_range.readers.telemetry.outliers import PLACE, TIME_S, sound
 
-_FUSED, _ATTITUDE, _GIMBAL = (
-    "vehicle_global_position",
-    "vehicle_attitude",
-    "gimbal_device_attitude_status",
-)
+_FUSED = "vehicle_global_position"
+_ATTITUDE = "vehicle_attitude"
+_GIMBAL = "gimbal_device_attitude_status"
 # The receiver that PX4 has selected comes first. Newer releases say gnss for gps.
 _RECEIVERS = ("vehicle_gnss", "vehicle_gps_position", "sensor_gnss", "sensor_gps")
 _PLACE_FIELDS = ("latitude longitude altitude_msl", "latitude_deg longitude_deg altitude_msl_m")

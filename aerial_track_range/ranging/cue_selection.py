@@ -62,12 +62,8 @@ class CueSelector:
         # An error in the box's centre moves the place where its ray meets the ground.
         sine = (-unit(observed.rays) @ view.world_from_camera[2]).clip(Ground.grazing_sine, 1)
         angle = (Boxes.cut_off * observed.cut_off + Boxes.centre) * observed.extent.max(axis=1)
-        astray = (
-            angle
-            * np.hypot(np.sqrt(1 - sine**2), Cues.unknown_slope)
-            / sine
-            * (cue.source != "size")
-        )
+        cotangent = np.hypot(np.sqrt(1 - sine**2), Cues.unknown_slope) / sine
+        astray = angle * cotangent * (cue.source != "size")
         return replace(cue, local=np.hypot(cue.local, astray))
 
     def for_pixels(
