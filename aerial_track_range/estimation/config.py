@@ -12,6 +12,7 @@ class Noise:
     tracked_px = 0.4  # of one feature against its keyframe
     least_px = 0.15  # no real feature is better, however well it fits
     cauchy_medians = 5.0  # the kernel's squared width, in median squared errors
+    outlier_medians = 4.0  # a feature that fits this much worse is on something that moves
     velocity_memory_s = 10.0  # correlation time of a GNSS-aided filter's errors
     attitude_wander = 0.15  # the share of the attitude's bias that varies, over half that time
     shared_jitter = 0.8  # the share of position jitter that smoothing makes common to neighbours
@@ -35,6 +36,7 @@ class Keyframes:
     longest_gap_s = 2.0  # between keyframes that are kept; a gimbal at 1 Hz fits within it
     least_features = 20  # fewer cannot outvote their outliers
     good_sigma = 0.1  # a depth this sure counts towards the scale
+    fresh_sigma = 0.08  # a depth from two frames alone must be surer, as nothing has checked it
     worst_sigma = 0.25  # a depth or a scale less sure than this is of no use
     longest_step = 0.1  # of Gauss-Newton, within which its linearisation holds
     iterations = 10  # a warm start needs two or three

@@ -85,9 +85,7 @@ def locate(
 
     measured = rho - (along[:, -1] + along[:, :-1] @ step) / leverage
     sigma = 2 * Noise.tracked_px / (leverage * measured.clip(1e-9))
-    fresh = (
-        (noise > rho / 2) & (sigma < Keyframes.good_sigma) & (squared < (2 * Noise.tracked_px) ** 2)
-    )
+    fresh = (noise > rho / 2) & (sigma < Keyframes.fresh_sigma) & (squared < 0.5)
     landmarks = Landmarks(
         origin_m + world_rays[fresh] / measured[fresh, None], sigma[fresh], fresh[fresh]
     )

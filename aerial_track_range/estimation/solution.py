@@ -6,9 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from aerial_track_range.common.arrays import Bools, Floats, Ints, Rows
-from aerial_track_range.common.statistics import GATE_SIGMAS
 from aerial_track_range.estimation.bundle_adjustment import Optimum
-from aerial_track_range.estimation.config import Keyframes, Noise
+from aerial_track_range.estimation.config import Integrity, Keyframes, Noise
 from aerial_track_range.estimation.factors.reprojection import Reprojections, dot
 from aerial_track_range.estimation.gaussian import Gaussian
 from aerial_track_range.estimation.state import CALIBRATION_SIZE
@@ -50,8 +49,8 @@ class Depths(Rows):
 
     @cached_property
     def inliers(self) -> Bools:
-        usual_px = max(float(np.median(self.error_px)), Noise.tracked_px)
-        return self.error_px < GATE_SIGMAS * usual_px
+        limit_px = Noise.outlier_medians * float(np.median(self.error_px))
+        return self.error_px < max(limit_px, Integrity.worst_error_px)
 
     @property
     def good(self) -> Bools:

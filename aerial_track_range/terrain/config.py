@@ -19,9 +19,10 @@ class Ground:
     roughness = 0.08  # relative departure of natural ground from a plane, for each radian
     slope_sigma, steepest = 0.6, radians(55)  # of the ground; anything steeper is a wall or a tree
     grazing_sine = 0.12  # errors grow as a ray flattens, but not beyond this
-    # A plane's merit is the share of nearby landmarks on it. It loses by each one below the ground,
-    # and gains by lying level and by fitting the depth that an object's size gives.
-    below, level, expected = 0.6, 0.1, 0.12
+    # A plane's merit is the share of nearby landmarks on it. It loses by each one below the ground
+    # and by being steep, and gains by lying level and by fitting the depth that a size gives.
+    below, steep, level, expected = 0.6, 0.7, 0.1, 0.12
+    kernel = 6.0  # squared sigmas from the plane at which a landmark counts for a quarter
     standing = 0.15  # how much a landmark above the ground counts against it
     outclassed = 4.0, 0.015  # a sigma over this multiple of its best neighbour's, plus this
 

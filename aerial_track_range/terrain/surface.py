@@ -11,7 +11,7 @@ import numpy as np
 from scipy.spatial import cKDTree
 
 from aerial_track_range.common.arrays import Bools, Floats, Rows
-from aerial_track_range.common.statistics import GATE_SIGMAS, student_t
+from aerial_track_range.common.statistics import GATE_SIGMAS
 from aerial_track_range.geometry.rotations import rotate, unit
 from aerial_track_range.terrain.config import Ground
 from aerial_track_range.terrain.state import Landmarks, Viewpoint
@@ -76,7 +76,7 @@ class Surface:
         upright = -unit(_planes(tries, rays[:, None])) @ self._up
         steep, behind = upright < np.cos(Ground.steepest), tries[..., 0] < 1e-3
         merit = (support * closeness[:, None]).sum(axis=2) + Ground.level * upright
-        merit -= ground * Ground.below * steep + 2 * behind
+        merit -= ground * Ground.steep * steep + 2 * behind
         if expected is not None:
             depth_m, depth_sigma = (each[:, None] for each in expected)
             off = np.log(tries[..., 0].clip(1e-3) * usual * depth_m) / depth_sigma
@@ -116,7 +116,7 @@ def _refit(
     ridge = (np.array([0, 1, 1]) / slope_sigma**2 + 1e-6)[:, None] * np.eye(3)
     for _ in range(2):
         miss = rho - rotate(basis, fit)
-        weight = student_t((miss / noise) ** 2, freedom=6) / noise**2
+        weight = (noise + miss**2 / noise / Ground.kernel) ** -2  # Geman and McClure's
         weighted = basis.swapaxes(1, 2) * weight[:, None]
         covariance = np.linalg.inv(weighted @ basis + ridge)
         fit = fit + rotate(covariance, rotate(weighted, miss))
