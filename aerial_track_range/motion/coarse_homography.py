@@ -49,7 +49,9 @@ class CoarseHomography:
         moved, found = flow(before, frame.grey(Flow.coarse_side_px), points, guess, levels=2)
         if np.count_nonzero(found) < Flow.least:
             return None
-        fit, agreeing = cv2.findHomography(points[found], moved[found], cv2.RHO, 0.7, maxIters=40)
+        fit, agreeing = cv2.findHomography(
+            points[found], moved[found], cv2.RHO, Flow.coarse_plane_px, maxIters=40
+        )
         if fit is None or np.count_nonzero(agreeing) < max(Flow.least, len(points) // 3):
             return None
         return scale.in_full(fit) if 0.2 < np.linalg.det(fit) < 5 else None

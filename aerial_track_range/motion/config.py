@@ -10,6 +10,8 @@ class Flow:
     refill_share = 0.9  # new corners are sought once this share is left, and twice a second
     exposure_px, black_level = 41, 16  # of the local mean; the level keeps shadows' noise down
     sample = 80  # features that the overall motion is fitted to
+    plane_px, coarse_plane_px = 1.5, 0.7  # within which a feature agrees with that motion
+    spacing = 0.75  # of a cell, that a new corner keeps from the others
     least = 10  # agreeing features, to believe a homography
     object_margin_px = 4  # a feature this near an object moves with it
     coarse_side_px = 240  # enough for the motion of a frame that is only predicted

@@ -103,7 +103,7 @@ class FeatureFlow:
         if found.sum() < Flow.least:
             return lost
         sample = np.flatnonzero(found)[:: found.sum() // Flow.sample + 1]
-        refined = fit_homography(self._points[sample], points[sample], 1.5)
+        refined = fit_homography(self._points[sample], points[sample], Flow.plane_px)
         return points, found, guess if refined is None else refined
 
     def _refill(self, detail: Image, mask: Image, points: Floats) -> Floats:
@@ -118,7 +118,7 @@ class FeatureFlow:
         edge = _BORDER_PX
         strength[:edge] = strength[-edge:] = strength[:, :edge] = strength[:, -edge:] = 0
         for x, y in (points / 2).round().astype(int).tolist():
-            cv2.circle(strength, (x, y), round(0.75 * cell), 0, -1)
+            cv2.circle(strength, (x, y), round(Flow.spacing * cell), 0, -1)
         strength = np.pad(strength, [(0, -length % cell) for length in strength.shape])
         columns = strength.shape[1] // cell
         cells = strength.reshape(-1, cell, columns, cell).swapaxes(1, 2).reshape(-1, cell * cell)

@@ -28,6 +28,10 @@ class Sampling:
     rounded_smoothing_s = 2.5  # coordinates with four decimals step about once in this time
     step_sigmas = 7.0  # jitter has heavy tails, and a false step costs the map
     trend, jitter_memory = 8, 60  # samples that give the rate, and that give the noise
+    least_leap = 0.05  # a smaller change after repeats is a start from standing still
+    hold_decay, least_hold_s = 0.8, 0.05  # each sample, once a slow source has become fast
+    ridge, rounded_ridge = 0.3, 3.0  # keep the curvature from amplifying noise at the data's end
+    rounded_gain = 0.8  # smoothing hardly lessens a rounding error
     fixes_averaged = 50  # to tie the odometry's frame to the Earth
     slow_gimbal_s = 0.22  # an operator can start and stop a turn between slower samples
     gimbal_age_s = 3.0  # the images bridge a lost sample at 1 Hz, but not a gimbal that has stopped

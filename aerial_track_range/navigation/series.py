@@ -85,13 +85,17 @@ class Series:
             return False
         held_s = (stamp_ns - self._stamps[self._count - 1 - self._repeats]) / NS
         brief = held_s < self._dynamics.longest_hold_s
-        if self._repeats and brief and leap > max(0.5 * held_s, 0.05):
+        if self._repeats and brief and leap > max(0.5 * held_s, Sampling.least_leap):
             self._count -= self._repeats
             if not self._hold_s:  # until more is seen, the leap may be a rounding step
                 self._variance, self._measured = leap**2 / 12, 1
             self._hold_s = held_s
         elif self._hold_s:
-            self._hold_s = max(held_s, 0.8 * self._hold_s) if self._hold_s > 0.05 else 0.0
+            self._hold_s = (
+                max(held_s, Sampling.hold_decay * self._hold_s)
+                if self._hold_s > Sampling.least_hold_s
+                else 0.0
+            )
         # Rounded coordinates change one at a time.
         rounded = leap if leaps.min() < 1e-3 * leap else 0.0
         self._grain = max(self._grain, rounded) if self._hold_s else 0.0
@@ -134,7 +138,7 @@ class Series:
         return (float(self._jitters[last]), float(self._holds[last])) if last >= 0 else (0.0, 0.0)
 
     def at(self, stamps_ns: Ints, until_ns: int) -> Smoothed | None:
-        """A weighted quadratic through the nearest samples of the same epoch."""
+        """Local quadratic regression (Cleveland, 1979) on the nearest samples of the same epoch."""
         count = self._usable(until_ns)
         if not count:
             return None
@@ -152,16 +156,14 @@ class Series:
         weights = np.exp(-0.5 * (distance_s / reach_s) ** 2) + 1e-12 * (distance_s < 1e3)
         basis = (apart_s / reach_s)[..., None] ** np.arange(3)
         weighted = basis.transpose(0, 2, 1) * weights[:, None]
-        # The ridge keeps the curvature from amplifying noise at the end of the data.
-        kernel = np.linalg.solve(
-            weighted @ basis + np.diag([0, 1e-4, 3 if rounded else 0.3]), weighted
-        )
+        ridge = Sampling.rounded_ridge if rounded else Sampling.ridge
+        kernel = np.linalg.solve(weighted @ basis + np.diag([0, 1e-4, ridge]), weighted)
         fitted = kernel @ (self._values[rows] - self._values[nearest, None])
         bend_s2 = np.abs((kernel[:, 0] * apart_s**2).sum(axis=1)) + ranked_s[:, 0] ** 2
         return Smoothed(
             fitted[:, 0] + self._values[nearest],
             fitted[:, 1] / reach_s,
-            np.maximum(np.linalg.norm(kernel[:, 0], axis=1), 0.8 * rounded),
+            np.maximum(np.linalg.norm(kernel[:, 0], axis=1), Sampling.rounded_gain * rounded),
             self._dynamics.acceleration * bend_s2 / 2,
             epoch,
             ranked_s[:, 0] < Sampling.stale_s + 2 * self._holds[count - 1],

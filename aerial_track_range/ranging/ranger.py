@@ -20,6 +20,7 @@ from aerial_track_range.settings import Settings
 from aerial_track_range.terrain.state import TerrainState
 from aerial_track_range.tracking.tracks import Tracks
 
+# The limits of `proximity`, as docs/outputs.md gives them.
 _NEAR_M, _FAR_M = 20.0, 60.0
 # A survey's next strip passes an object again within minutes.
 _PHOTO_MEMORY_S = 600.0

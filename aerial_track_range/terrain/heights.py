@@ -6,7 +6,9 @@ from scipy.spatial import cKDTree
 from aerial_track_range.common.arrays import Floats
 from aerial_track_range.terrain.state import TerrainState
 
+# Landmarks behind one height; the fewest that are worth drawing on; and the most, for speed.
 _NEAREST, _LEAST, _MOST = 6, 30, 800
+# A less sure landmark would visibly warp the picture.
 _WORST_SIGMA = 0.15
 
 

@@ -50,6 +50,12 @@ class Life:
     photos_remembered = 15  # until a survey's next strip
 
 
+class Orientation:
+    side_px, bins = 28, 36  # of the crop, and of its histogram of edges: 5° each
+    least_px = 10  # a narrower box shows no edges
+    most, most_realtime = 32, 6  # vehicles a frame, to bound the time
+
+
 class Locking:
     """A distance between appearances is 1 less the dot product of their descriptors."""
 

@@ -5,6 +5,7 @@ from aerial_track_range.detection.detections import Detections
 from aerial_track_range.frame import Frame
 from aerial_track_range.settings import Settings
 from aerial_track_range.terrain.state import TerrainState
+from aerial_track_range.tracking.config import Orientation
 from aerial_track_range.tracking.ground import GroundMemory, motion_from_poses
 from aerial_track_range.tracking.lock.appearance import Appearance
 from aerial_track_range.tracking.lock.lock import Lock
@@ -12,8 +13,6 @@ from aerial_track_range.tracking.lock.status import Designation, Scene
 from aerial_track_range.tracking.orientation import oriented
 from aerial_track_range.tracking.tracker import Tracker
 from aerial_track_range.tracking.tracks import Tracks
-
-_VEHICLES_ORIENTED = {"accurate": 32, "realtime": 6}
 
 
 class TrackingStage:
@@ -59,7 +58,8 @@ class TrackingStage:
         self.lock.update(Scene(frame.stamp_ns, frame.image, detections, owners, motion))
         if choice:
             self.lock.designate(choice)
-        most = _VEHICLES_ORIENTED[self.tracker.settings.preset]
+        realtime = self.tracker.settings.preset == "realtime"
+        most = Orientation.most_realtime if realtime else Orientation.most
         return oriented(self.lock.among(tracks), frame.image, most), detections[owners == 0]
 
     def apply_range_feedback(self, ids: Ints, positions_m: Floats, terrain: TerrainState) -> None:
