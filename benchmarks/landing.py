@@ -79,6 +79,8 @@ def accuracy(given):
     scores = defaultdict(list)
     for seed in range(first, first + given.descents):
         group, ground, site, fault = plan = planned(seed, given.lookalikes)
+        if given.only and group not in given.only:
+            continue
         video, sensors, across_px = rendered(given.data, given.split, plan, folder)
         with av.open(str(video)) as file:
             frames = [
@@ -173,6 +175,7 @@ parser.add_argument("--first-seed", type=int)
 parser.add_argument("--cache", type=Path, default=Path.home() / ".cache/aerial_track_range/landing")
 parser.add_argument("--blind", action="store_true", help="as if the detector missed everything")
 parser.add_argument("--lookalikes", action="store_true", help="water, camouflage, dark clothes")
+parser.add_argument("--only", nargs="+", metavar="GROUP", help="such as downwash or pad")
 parser.add_argument("--speed", action="store_true")
 parser.add_argument("--peer", action="store_true")
 given = parser.parse_args()

@@ -9,8 +9,9 @@ from aerial_track_range.geometry.boxes import holds
 from aerial_track_range.terrain.state import TerrainState
 
 _LEAST_LANDMARKS, _WORST_HEIGHT_SIGMA_M, _WORST_SLOPE_SIGMA_DEG = 12, 0.5, 3.0
-# A feature that slides along an edge, or with a shadow, is placed metres off the ground.
-_MOST_OUTLIERS = 2
+# A feature that slides along an edge, or sways with the grass, is placed metres off the ground. So
+# the worst twentieth is dropped, twice, and only scatter beyond twice the sigma counts.
+_ROUNDS, _KEPT_SHARE, _SIGMAS = 3, 0.95, 2.0
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,7 @@ def relief(state: TerrainState, zone: Floats) -> Relief:
         return Relief()
     points_m, sigma_m = offsets_m[used], sigma_m[used]
     kept = np.arange(len(points_m))
-    for _ in range(_MOST_OUTLIERS + 1):
+    for _ in range(_ROUNDS):
         weights = sigma_m[kept] ** -2 / np.sum(sigma_m[kept] ** -2)
         centred = (points_m[kept] - weights @ points_m[kept]) * np.sqrt(weights)[:, None]
         gradient, _, _, spans_m = np.linalg.lstsq(centred[:, :2], centred[:, 2], rcond=None)
@@ -42,8 +43,8 @@ def relief(state: TerrainState, zone: Floats) -> Relief:
             (centred[:, 2] - centred[:, :2] @ gradient) ** 2,
             weights @ sigma_m[kept] ** 2,
         )
-        kept = np.delete(kept, squares.argmax())
+        kept = kept[np.argsort(squares)[: int(_KEPT_SHARE * len(kept))]]
     slope_sigma = np.sqrt(max(squares.sum(), noise) / len(squares)) / spans_m.min()
     sure = np.degrees(slope_sigma) < _WORST_SLOPE_SIGMA_DEG
     slope_deg = np.degrees(np.arctan(np.hypot(*gradient))) if sure else np.nan
-    return Relief(float(slope_deg), float(np.sqrt(max(squares.sum() - 2 * noise, 0))))
+    return Relief(float(slope_deg), float(np.sqrt(max(squares.sum() - _SIGMAS**2 * noise, 0))))
