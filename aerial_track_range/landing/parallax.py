@@ -116,8 +116,6 @@ def _aligned(view: GroundMap, window: Window) -> tuple[Floats, Floats, Bools] | 
     )
     # A cell blurs as a Gaussian of about half its side, and the earlier cells are now larger.
     finer = 0.25 * max(zoom_of(matrix) ** 2 - 1, 0)
-    then, now = (
-        cv2.GaussianBlur(then, (0, 0), 1),
-        cv2.GaussianBlur(window.luma, (0, 0), (1 + finer) ** 0.5),
-    )
+    then = cv2.GaussianBlur(then, (0, 0), 1)
+    now = cv2.GaussianBlur(window.luma, (0, 0), (1 + finer) ** 0.5)
     return match_exposure(then[..., None], now[..., None], seen)[..., 0], now, seen

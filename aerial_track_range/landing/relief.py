@@ -39,10 +39,8 @@ def relief(state: TerrainState, zone: Floats) -> Relief:
         weights = sigma_m[kept] ** -2 / np.sum(sigma_m[kept] ** -2)
         centred = (points_m[kept] - weights @ points_m[kept]) * np.sqrt(weights)[:, None]
         gradient, _, _, spans_m = np.linalg.lstsq(centred[:, :2], centred[:, 2], rcond=None)
-        squares, noise = (
-            (centred[:, 2] - centred[:, :2] @ gradient) ** 2,
-            weights @ sigma_m[kept] ** 2,
-        )
+        squares = (centred[:, 2] - centred[:, :2] @ gradient) ** 2
+        noise = weights @ sigma_m[kept] ** 2
         kept = kept[np.argsort(squares)[: int(_KEPT_SHARE * len(kept))]]
     slope_sigma = np.sqrt(max(squares.sum(), noise) / len(squares)) / spans_m.min()
     sure = np.degrees(slope_sigma) < _WORST_SLOPE_SIGMA_DEG

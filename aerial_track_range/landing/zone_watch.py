@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from aerial_track_range.common.arrays import Floats
-from aerial_track_range.common.clock import NS
+from aerial_track_range.common.clock import NS, Order, Timeline
 from aerial_track_range.common.flags import Flag
 from aerial_track_range.common.timing import Stopwatch
 from aerial_track_range.frame import Frame
@@ -97,16 +97,14 @@ class ZoneWatch:
     ) -> None:
         self.settings, self.stopwatch = settings, stopwatch or Stopwatch()
         self._navigation, self._ranger = Navigation(settings.navigation), ranger
-        self._last_ns: int | None = None
+        self._timeline = Timeline()
         self.reset()
 
     def reset(self) -> None:
         """Forgets what blocked the zone, and a pad that was pointed to."""
-        self._changes, self._verdicts, self.pads = (
-            ChangeDetector(),
-            VerdictFilter(),
-            PadFinder(self.settings),
-        )
+        self._changes = ChangeDetector()
+        self._verdicts = VerdictFilter()
+        self.pads = PadFinder(self.settings)
         self._forget_ground()
 
     def _forget_ground(self) -> None:
@@ -120,13 +118,11 @@ class ZoneWatch:
         """None for a frame that came out of order. `scene` is the latest there is, and `pad_at`
         points to the pad in this frame."""
         now_ns = frame.stamp_ns
-        if self._last_ns is not None and now_ns <= self._last_ns:
-            if self._last_ns - now_ns <= NS:
-                self._navigation.add_measurements(frame.sensors)
-                return None
-            # Time has started again. The verdict filter stays, since what blocked the zone may too.
+        if (order := self._timeline.advance(now_ns)) is Order.STALE:
+            self._navigation.add_measurements(frame.sensors)
+            return None
+        if order is Order.RESTARTED:  # the verdict stays, as what blocked the zone may too
             self._changes, self.pads = ChangeDetector(), PadFinder(self.settings)
-        self._last_ns = now_ns
         self._navigation.advance(now_ns, frame.sensors)
         if scene and abs(now_ns - scene.stamp_ns) > OLDEST_SCENE_NS:
             scene = None

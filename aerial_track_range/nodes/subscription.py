@@ -41,7 +41,7 @@ class Input:
         self._needed = needed
         self._lossless = lossless or reliable
         self._instead = instead
-        self.count, self._heard_at = 0, time.monotonic()
+        self.count, self._received_at = 0, time.monotonic()
         self.latest: Any = None
         self.offered = self.best_effort = False
         self._form = (name, self._kinds[0], reliable, False)
@@ -54,10 +54,10 @@ class Input:
 
     @property
     def flowing(self) -> bool:
-        return self.count > 0 and time.monotonic() - self._heard_at < _PATIENCE_S
+        return self.count > 0 and time.monotonic() - self._received_at < _PATIENCE_S
 
-    def _hear(self, message: Any) -> None:
-        self.count, self._heard_at, self.latest = self.count + 1, time.monotonic(), message
+    def _receive(self, message: Any) -> None:
+        self.count, self._received_at, self.latest = self.count + 1, time.monotonic(), message
         self._on_message(message)
 
     def _subscribed(self) -> Any:
@@ -67,7 +67,7 @@ class Input:
             reliability=_RELIABLE if reliable else _BEST_EFFORT,
             durability=DurabilityPolicy.TRANSIENT_LOCAL if latched else DurabilityPolicy.VOLATILE,
         )
-        return self._node.create_subscription(message_type(kind), topic, self._hear, qos)
+        return self._node.create_subscription(message_type(kind), topic, self._receive, qos)
 
     def _match(self) -> None:
         for suffix in dict.fromkeys(("", self._instead)):
@@ -88,7 +88,7 @@ class Input:
             self._subscription = self._subscribed()
 
     def _check(self) -> Iterator[tuple[str, str]]:
-        silent_s = time.monotonic() - self._heard_at
+        silent_s = time.monotonic() - self._received_at
         if self.count and silent_s > _PATIENCE_S and self._needed != "once":
             yield self._name, f"The input {self._name} ({self.topic}) has stopped."
         elif not self.count and silent_s > _FIRST_PATIENCE_S and self._needed != "optional":

@@ -85,10 +85,8 @@ def mount_transform(stamp_ns: int, mount: Mount) -> Any:
 
 
 def odometry(pose: BodyPose, body_velocity_mps: Floats) -> Any:
-    point, turn = (
-        message("geometry_msgs/Point", *pose.position_m),
-        message("geometry_msgs/Quaternion", *pose.quaternion_xyzw),
-    )
+    point = message("geometry_msgs/Point", *pose.position_m)
+    turn = message("geometry_msgs/Quaternion", *pose.quaternion_xyzw)
     twist = message(
         "geometry_msgs/Twist",
         *(message("geometry_msgs/Vector3", *v) for v in (body_velocity_mps, np.zeros(3))),

@@ -129,11 +129,9 @@ class Descent:
 
     def sensors(self) -> Iterator[Sensors]:
         """For each frame. Navigation has the jitter, tilt bias and drift of the typical grade."""
-        site, rng, grade = (
-            self._site,
-            np.random.default_rng([self._site.seed, 2]),
-            GRADES["typical"],
-        )
+        site = self._site
+        rng = np.random.default_rng([self._site.seed, 2])
+        grade = GRADES["typical"]
         tilt = rotations.exp(np.radians(grade.tilt_bias_deg) * rng.normal(0, (1, 1, 0)))
         drift_mps, sample = rng.normal(0, grade.velocity_mps, 3), -_ODOMETRY_HZ // 2
         for index in range(round(site.seconds * site.fps)):
