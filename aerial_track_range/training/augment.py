@@ -37,6 +37,14 @@ def litter(image: Image, boxes: Floats, rng: np.random.Generator) -> None:
             patch[:] = (patch + (paint - patch) * (cover / 255)).clip(0, 255)
 
 
+def pave(image: Image, rng: np.random.Generator) -> None:
+    """Fades an empty crop into tarmac, concrete or sand. The empty sets have little smooth ground,
+    and without it anything pale on grey is taken for a person in a thermal image."""
+    warmth = rng.normal(0, 0.03) if rng.random() < 0.6 else rng.uniform(0, 0.3)
+    ground = rng.uniform(70, 200) * (1 - warmth * np.array((1, 0.45, 0)))
+    image[:] = (ground + rng.uniform(0.03, 0.3) * (image - image.mean(axis=(0, 1)))).clip(0, 255)
+
+
 def repaint(image: Image, boxes: Floats, rng: np.random.Generator) -> None:
     """Tints the pale parts of some vehicles. Most real ones are white or grey, and a network that
     has seen vivid colours only on clothes takes an orange lorry for people."""

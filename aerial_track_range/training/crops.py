@@ -20,7 +20,9 @@ from aerial_track_range.training.pasting.paster import Paster
 SIDE_PX = 224
 # How often an image's piece is put on an object, and failing that, on a mined false box.
 _AIMED_SHARE, _MINED_SHARE = 0.7, 0.6
-_REPAINTED_SHARE, _TOWN_SHARE = 0.2, 0.2
+_REPAINTED_SHARE = 0.2
+# Of the empty crops that are pasted into.
+_PAVED_SHARE, _TOWN_SHARE = 0.25, 0.15
 
 
 @dataclass(frozen=True)
@@ -94,7 +96,9 @@ class CropSource:
         if in_colour and rng.random() < _REPAINTED_SHARE:
             augment.repaint(image, boxes[self._is_vehicle[kinds] & (kinds >= 0)], rng)
         if self._paster and in_colour and rng.random() < (0.85 if bare else 0.25):
-            if bare and rng.random() < _TOWN_SHARE:
+            if bare and (setting := rng.random()) < _PAVED_SHARE:
+                augment.pave(image, rng)
+            elif bare and setting < _PAVED_SHARE + _TOWN_SHARE:
                 self._paster.build_town(image, rng)
             objects, things = rng.integers(0, (6, 6) if bare else (3, 5))
             pasted, names = self._paster.paste(image, boxes, objects, things, rng)
