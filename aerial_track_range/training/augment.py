@@ -79,6 +79,11 @@ def overgrow(image: Image, boxes: Floats, rng: np.random.Generator) -> Floats:
     return np.array([cover[y1:y2, x1:x2].mean() for x1, y1, x2, y2 in corners])
 
 
+def compressed(image: Image, quality: int) -> Image:
+    jpeg = cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, quality])[1]
+    return np.asarray(cv2.imdecode(jpeg, cv2.IMREAD_COLOR), np.uint8)
+
+
 def recoloured(image: Image, rng: np.random.Generator) -> Image:
     """As another camera might have seen it, in other light and air."""
     out: Floats = image
@@ -110,6 +115,5 @@ def recoloured(image: Image, rng: np.random.Generator) -> Image:
         blurred = cv2.GaussianBlur(out, (0, 0), rng.uniform(0.5, 1.2))
         out = blurred if effect < 0.15 else cv2.addWeighted(out, 2.0, blurred, -1.0, 0)
     if rng.random() < 0.15:
-        jpeg = cv2.imencode(".jpg", out, [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(30, 80))])[1]
-        out = np.asarray(cv2.imdecode(jpeg, cv2.IMREAD_COLOR))
+        out = compressed(np.asarray(out, np.uint8), int(rng.integers(30, 80)))
     return np.asarray(out, np.uint8)

@@ -1,7 +1,7 @@
 """Draws augmented square crops from sets of labelled images."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import cv2
@@ -29,13 +29,14 @@ _PAVED_SHARE, _TOWN_SHARE = 0.25, 0.15
 class Crop:
     """`kinds` index the classes, then `ANY_VEHICLE`, with -1 for a region to ignore.
 
-    `taught` marks the groups that are labelled.
+    `taught` marks the groups that are labelled, and `clutter` boxes the pasted non-objects.
     """
 
     image: Image
     boxes: Floats
     kinds: Ints
     taught: Bools
+    clutter: Floats = field(default_factory=lambda: np.zeros((0, 4)))
 
 
 @dataclass(frozen=True)
@@ -92,7 +93,7 @@ class CropSource:
         which = rng.choice(len(self._sets), p=self._shares)
         image, boxes, kinds = self._mosaic(which, style, rng)
         taught, in_colour = self._taught[which], not augment.is_grey(image)
-        bare = not (kinds >= 0).any()
+        bare, clutter = not (kinds >= 0).any(), np.zeros((0, 4))
         if in_colour and rng.random() < _REPAINTED_SHARE:
             augment.repaint(image, boxes[self._is_vehicle[kinds] & (kinds >= 0)], rng)
         if self._paster and in_colour and rng.random() < (0.85 if bare else 0.25):
@@ -102,17 +103,19 @@ class CropSource:
                 self._paster.build_town(image, rng)
             objects, things = rng.integers(0, (6, 6) if bare else (3, 5))
             pasted, names = self._paster.paste(image, boxes, objects, things, rng)
-            boxes, kinds = np.vstack([boxes, pasted]), np.r_[kinds, self.kinds(names)]
+            named = np.array(names, str) != ""
+            boxes, clutter = np.vstack([boxes, pasted[named]]), pasted[~named]
+            kinds = np.r_[kinds, self.kinds(names)[named]]
             taught = taught & self._built_in  # a user's own class may be among the clutter
         if style.plain:
-            return Crop(image, boxes, kinds, taught)
+            return Crop(image, boxes, kinds, taught, clutter)
         if in_colour and rng.random() < 0.15:
             augment.litter(image, boxes, rng)
         if rng.random() < 0.12:
             hidden = augment.overgrow(image, boxes, rng)
             kinds[hidden > np.where(box_math.areas(boxes) > 600, 0.65, 0.4)] = -1
             boxes, kinds = boxes[hidden < 0.95], kinds[hidden < 0.95]
-        return Crop(augment.recoloured(image, rng), boxes, kinds, taught)
+        return Crop(augment.recoloured(image, rng), boxes, kinds, taught, clutter)
 
     def kinds(self, names: Iterable[str]) -> Ints:
         return np.array([self._index.get(name, -1) for name in names], int)

@@ -70,11 +70,13 @@ def arrow(rng: _Rng) -> Sprite:
     for tip in ((ahead,), (ahead,), (aside,), (ahead, aside))[rng.integers(4)]:
         way = (tip - fork) / np.linalg.norm(tip - fork)
         # Heads run from a sixth of a motorway's arrow to half of a car park's.
-        head = min(rng.uniform(20, 62), np.linalg.norm(tip - fork))
+        head = min(rng.uniform(20, 62), float(np.linalg.norm(tip - fork)))
         neck, sweep = tip - way * head, way * head * rng.choice((0, 0.2))
         barb = way[::-1] * (1, -1) * (0.7 * width + head * rng.uniform(0.1, 0.4))
         cv2.polylines(canvas, [np.array([(50, 120), fork, neck], np.int32)], False, ink, width)
-        cv2.fillPoly(canvas, [np.array([tip, neck + barb - sweep, neck, neck - barb - sweep], np.int32)], ink)
+        cv2.fillPoly(
+            canvas, [np.array([tip, neck + barb - sweep, neck, neck - barb - sweep], np.int32)], ink
+        )
     # Many are painted long, to look right from a driver's seat.
     narrowed = cv2.resize(canvas, None, fx=min(rng.uniform(0.5, 1.3), 1), fy=1)
     return _flat(np.asarray(narrowed, np.uint8), rng)

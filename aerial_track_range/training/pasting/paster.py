@@ -41,7 +41,8 @@ class Paster:
     ) -> tuple[Floats, list[str]]:
         """Pastes up to that many objects and things of clutter, clear of the `taken` boxes.
 
-        Gives the objects' boxes and classes. A half hidden or faint one is named `ignore`.
+        Gives their boxes and classes. Clutter has an empty name, and a half hidden or faint object
+        is named `ignore`.
         """
         boxes, names = [], []
         # Objects are lit as their surroundings are, within limits: a white shirt can be in a wood.
@@ -63,10 +64,9 @@ class Paster:
             blend(image, pixels, x, y)
             contrast = np.sqrt(np.mean((image[y1 : y2 + 1, x1 : x2 + 1] - before) ** 2))
             taken = np.vstack([taken, box])
-            if sprite.name:
-                boxes.append(box)
-                plain = shown > 0.5 and contrast > _LEAST_CONTRAST
-                names.append(sprite.name if plain else "ignore")
+            boxes.append(box)
+            plain = shown > 0.5 and contrast > _LEAST_CONTRAST
+            names.append(sprite.name if plain or not sprite.name else "ignore")
         return box_math.clipped(np.reshape(boxes, (-1, 4)), *image.shape[1::-1]), names
 
     def build_town(self, image: Image, rng: np.random.Generator) -> None:

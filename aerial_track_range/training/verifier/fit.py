@@ -44,8 +44,8 @@ def fit(
     both = nn.ModuleList([verifier, guess])
     both.to(hardware.device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
     descent, rng, recent = Descent(both, hardware, schedule), np.random.default_rng(0), []
-    for step in range(1, schedule.steps + 1):
-        rows = rng.integers(len(found), size=schedule.batch)
+    order = np.resize(rng.permutation(len(found)), (schedule.steps, schedule.batch))
+    for step, rows in enumerate(order, 1):
         batch, taught = found[rows], rows < len(hinted)
         patches, right, kinds = (
             torch.from_numpy(part).to(hardware.device)
