@@ -1,9 +1,10 @@
 """The detector's time against YOLO26n's, and what its second look costs.
 
-    python benchmarks/detector.py DATA
+    python benchmarks/detector.py DATA [EARLIER]
 
 DATA holds `video/` and `detection/val/visdrone`. It needs the ultralytics
-package, from which YOLO26n is built untrained: weights do not change its time.
+package, from which YOLO26n is built untrained: weights do not change its time. EARLIER is
+another of our models, to be timed beside these without a verifier.
 """
 
 import os
@@ -29,7 +30,7 @@ PRESETS = ("accurate", "realtime")
 VIDEO_FRAMES = 40
 
 
-def times(data, first_look):
+def times(data, alone):
     os.environ.update(YOLO_OFFLINE="true", YOLO_AUTOINSTALL="false", YOLO_VERBOSE="false")
     from ultralytics import YOLO
 
@@ -41,7 +42,7 @@ def times(data, first_look):
         runners = {
             "YOLO26n at 960": Detector(Settings(model=path, detector_threads=1)).detect,
             "its network alone": lambda _: bare.run({"images": blank}),
-            "the first look alone": Detector(Settings(model=first_look, detector_threads=1)).detect,
+            **{name: Detector(settings).detect for name, settings in alone.items()},
             **{
                 preset: Detector(Settings(preset=preset, detector_threads=1)).detect
                 for preset in PRESETS
@@ -58,32 +59,35 @@ def times(data, first_look):
         print(f"{name}: {seconds * 1e3:.1f} ms, {seconds / medians['YOLO26n at 960']:.2f}")
 
 
-def in_video(data, first_look):
-    """Each clip's frames go in order to both detectors, so that the second looks are shared."""
-    taken = {"first": [], "both": []}
+def in_video(data, alone):
+    """Each clip's frames go in order to every detector, so that the second looks are shared."""
+    chosen = {"both looks": Settings(detector_threads=1), **alone}
+    taken = {name: [] for name in chosen}
     for path in sorted((data / "video").glob("*.mp4")):
-        detectors = (
-            Detector(Settings(model=first_look, detector_threads=1)),
-            Detector(Settings(detector_threads=1)),
-        )
+        detectors = list(map(Detector, chosen.values()))
         for frame in islice(Video(path, Settings()).frames(), VIDEO_FRAMES):
             assert frame.image.size  # converted here, outside the timing
             for seconds, detector in zip(taken.values(), detectors, strict=True):
                 start = time.thread_time()
                 detector.of(frame)
                 seconds.append(time.thread_time() - start)
-    first, both = map(statistics.mean, taken.values())
-    print(f"video: {both * 1e3:.1f} ms, {both / first:.2f} of the first look alone")
+    for name, seconds in taken.items():
+        print(f"video, {name}: {statistics.mean(seconds) * 1e3:.1f} ms")
 
 
-def main(data):
+def main(data, earlier=None):
     cv2.setNumThreads(1)
     with tempfile.TemporaryDirectory() as folder:
-        # Away from its verifier, the bundled model has no second look.
-        first_look = str(shutil.copy(BUNDLED_MODEL, folder))
-        times(data, first_look)
-        in_video(data, first_look)
+        # Away from its verifier, a model has no second look.
+        models = {"the first look alone": BUNDLED_MODEL, "the earlier model": earlier}
+        alone = {
+            name: Settings(model=shutil.copy(model, f"{folder}/{name}.onnx"), detector_threads=1)
+            for name, model in models.items()
+            if model
+        }
+        times(Path(data), alone)
+        in_video(Path(data), alone)
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main(*sys.argv[1:])

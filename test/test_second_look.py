@@ -102,6 +102,19 @@ def test_a_crowds_looks_are_rationed_and_who_waits_keeps_their_score():
     assert max(look.shown[1:]) <= 8
 
 
+def test_weak_boxes_that_come_and_go_do_not_starve_a_strong_one_of_looks(scene):
+    image, cars, _ = scene
+    look, rng, strong_looks = Counting(), np.random.default_rng(0), []
+    memory, verdicts = VerdictMemory(look), look.verdicts
+    look.verdicts = lambda image, found: (
+        strong_looks.append((found.scores > 0.5).sum()) or verdicts(image, found)
+    )
+    for index in range(2):
+        weak = candidates(from_centres(rng.uniform(0, 500, (120, 2)), np.full(2, 6)), score=0.16)
+        memory.verdicts(image, index * NS // 30, weak.joined(candidates(cars[:1], score=0.8)))
+    assert strong_looks == [1, 1]
+
+
 def test_no_look_is_spent_on_a_group_that_is_not_wanted(scene, monkeypatch):
     image, shown, verdicts = scene[0], set(), SecondLook.verdicts
 

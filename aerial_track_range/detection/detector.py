@@ -15,7 +15,7 @@ from aerial_track_range.detection.foreign_network import ForeignNetwork
 from aerial_track_range.detection.model_files import model_file
 from aerial_track_range.detection.onnx_model import GPU_PROVIDERS, OnnxModel, providers
 from aerial_track_range.detection.own_network import OwnNetwork
-from aerial_track_range.detection.second_look import SecondLook, verifier_of
+from aerial_track_range.detection.second_look import WORTH_A_LOOK, SecondLook, verifier_of
 from aerial_track_range.detection.tiles import merged, tiles
 from aerial_track_range.detection.verdict_memory import VerdictMemory
 from aerial_track_range.frame import Frame
@@ -23,8 +23,6 @@ from aerial_track_range.geometry import boxes as box_math
 from aerial_track_range.settings import Settings
 
 BUNDLED_MODEL = Path(__file__).with_name("aerial.onnx")
-# A second look can raise a score, so it is also given boxes that fall this far short.
-_CANDIDATE_SHARE = 0.5
 
 
 def float_twin(model: Path) -> Path:
@@ -85,7 +83,7 @@ class Detector:
 
     def _candidates(self, image: Image) -> Detections:
         height, width = image.shape[:2]
-        least = self.min_score * (_CANDIDATE_SHARE if self._looks else 1)
+        least = min(self.min_score, WORTH_A_LOOK) if self._looks else self.min_score
         found = self._network.find(image, least)
         if self._tile_scale:
             parts = tiles((width, height), np.array(self._network.input_px) / self._tile_scale)

@@ -17,14 +17,19 @@ FORMAT = "1"
 SIDE_PX = 48
 # logit(score) = a logit(first score) + b verdict + c: a logistic regression on flights that
 # neither network was trained on, so that a score stays about the chance that its box is right.
-# It was fitted to the boxes with a first score from 0.1. Added classes take the people's c.
-_FIRST_GAIN, _VERDICT_GAIN = 0.82, 0.38
-_BIASES = {"person": 0.01, "vehicle": -0.62, "two_wheeler": 0.23}
+# Those flights are mostly crowded and a search is not, so people's boxes on empty ground counted
+# three times. The vehicles' c is that of an unweighted fit. Added classes take the people's.
+_FIRST_GAIN, _VERDICT_GAIN = 0.91, 0.33
+_BIASES = {"person": -0.54, "vehicle": -0.73, "two_wheeler": 0.53}
 # The first look's choice of class is worth this much against the second's logits.
 _FIRST_CLASS_LOGIT = 0.7
 # A person whom the first look is this sure of keeps the score that puts them in the report, where
 # someone will look at them.
 _SURE_PERSON_SCORE = 0.75
+WORTH_A_LOOK = 0.15
+"""The least first score that gets a look. Half of all boxes are weaker, and few looks lift one."""
+# The mean verdict on those weaker boxes.
+_WEAK_VERDICT = -2.0
 _BATCH = 64
 
 
@@ -61,9 +66,10 @@ class SecondLook:
         return np.column_stack([right, logits[:, self._groups :]])
 
     def no_verdicts(self, found: Detections) -> Floats:
-        """Verdicts that leave each box as it is."""
+        """Verdicts that leave each box as it is, unless it is too weak for a look."""
         biases = self._biases[self._kinds(found)]
         right = ((1 - _FIRST_GAIN) * _log_odds(found.scores) - biases) / _VERDICT_GAIN
+        right[found.scores < WORTH_A_LOOK] = _WEAK_VERDICT
         return np.column_stack([right, np.zeros((len(found), len(self._names)))])
 
     def judged(self, found: Detections, verdicts: Floats) -> Detections:

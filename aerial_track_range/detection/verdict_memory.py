@@ -8,7 +8,7 @@ from aerial_track_range.common.arrays import Floats, Image, Ints, Rows
 from aerial_track_range.common.classes import group_numbers
 from aerial_track_range.common.clock import NS
 from aerial_track_range.detection.detections import Detections
-from aerial_track_range.detection.second_look import SecondLook
+from aerial_track_range.detection.second_look import WORTH_A_LOOK, SecondLook
 from aerial_track_range.geometry import boxes as box_math
 
 # A verdict is the mean of about the last three looks, and is renewed as the view changes.
@@ -35,14 +35,20 @@ class VerdictMemory:
         """A photo has no stamp, and shares no looks."""
         look = self._second_look
         if stamp_ns is None:
-            return look.judged(found, look.verdicts(image, found))
-        return look.judged(found, self.verdicts(image, stamp_ns, found))
+            verdicts, due = look.no_verdicts(found), found.scores >= WORTH_A_LOOK
+            verdicts[due] = look.verdicts(image, found[due])
+        else:
+            verdicts = self.verdicts(image, stamp_ns, found)
+        return look.judged(found, verdicts)
 
     def verdicts(self, image: Image, stamp_ns: int, found: Detections) -> Floats:
-        """Where looks run short, they go to the boxes that have had fewest, the strongest first."""
+        """Where looks run short, they go to strong boxes whose verdicts are few or old."""
         now = self._recalled(stamp_ns, found)
-        due = (now.looks < _LOOKS_AVERAGED) | (stamp_ns - now.looked_ns > _STALE_S * NS)
-        order = np.lexsort((-found.scores, now.looked_ns, now.looks))
+        staleness = (stamp_ns - now.looked_ns) / (_STALE_S * NS) * (now.looks > 0)
+        due = (now.looks < _LOOKS_AVERAGED) | (staleness > 1)
+        due &= found.scores >= WORTH_A_LOOK
+        # A look takes about 1 / (1 + looks)^2 off the variance of the mean.
+        order = np.argsort(-found.scores * (1 + staleness) / (1 + now.looks) ** 2, kind="stable")
         rows = order[due[order]][: self._saved]
         self._saved = min(self._saved - len(rows) + _LOOKS_A_FRAME, _MOST_SAVED)
         now.looks[rows] = np.minimum(now.looks[rows] + 1, _LOOKS_AVERAGED)
