@@ -17,10 +17,10 @@ FORMAT = "1"
 SIDE_PX = 48
 # logit(score) = a logit(first score) + b verdict + c: a logistic regression on flights that
 # neither network was trained on, so that a score stays about the chance that its box is right.
-# Those flights are mostly crowded and a search is not, so people's boxes on empty ground counted
-# three times. The vehicles' c is that of an unweighted fit. Added classes take the people's.
+# Those flights are mostly crowded and a search is not, so for a and b, people's boxes on empty
+# ground counted three times. Added classes take the people's c.
 _FIRST_GAIN, _VERDICT_GAIN = 0.91, 0.33
-_BIASES = {"person": -0.54, "vehicle": -0.73, "two_wheeler": 0.53}
+_BIASES = {"person": -0.19, "vehicle": -0.73, "two_wheeler": 0.53}
 # The first look's choice of class is worth this much against the second's logits.
 _FIRST_CLASS_LOGIT = 0.7
 # A person whom the first look is this sure of keeps the score that puts them in the report, where
