@@ -15,6 +15,8 @@ from aerial_track_range.simulation.navigation_errors import START_NS
 
 # Pixels on the edge of a tree or a car break the promise now and then, even without a fault.
 RARELY = 0.005
+# With poor navigation, a slower flight has too few reliable ranges to measure that share.
+BRISK = {"speed_mps": 10.0}
 
 
 def turn(degrees):
@@ -51,7 +53,7 @@ def test_below_the_take_off_point_ranges_still_come_from_the_terrain(tmp_path):
 @pytest.mark.parametrize("grade", ["typical", "poor"])
 @pytest.mark.parametrize("step", ["3 m along", "3 m up", "20 degrees", "the whole frame"])
 def test_an_estimator_reset_is_ridden_through(tmp_path, step, grade):
-    film = footage()
+    film = footage(**BRISK) if grade == "poor" else footage()
     sensed = film.sensed(grade)
     after = sensed.times_s > 3.5
     sensed.position_m[after] += {"3 m along": (1.5, 2.6, 0), "3 m up": (0, 0, 3)}.get(step, 0)
@@ -67,8 +69,7 @@ def test_an_estimator_reset_is_ridden_through(tmp_path, step, grade):
     assert recovered["median_error"] < {"typical": 0.03, "poor": 0.08}[grade]
     assert recovered["coverage"] > 0.85
     assert recovered["half_width"] < {"typical": 0.03, "poor": 0.12}[grade]
-    if grade == "typical":  # poor navigation at this speed is too rough for the promise
-        assert recovered["reliable"] > 0.75
+    assert recovered["reliable"] > 0.75
 
 
 @pytest.mark.parametrize("late_s", [0.15, 0.3, 0.5])
@@ -168,10 +169,10 @@ def test_silent_odometry_is_flagged_and_then_recovered_from(tmp_path):
 
 
 def test_navigation_worse_than_declared_widens_the_intervals(tmp_path):
-    film = footage()
+    film = footage(**BRISK)
     outcome = fly(tmp_path, film, film.sensed("poor"), navigation="rtk")
     assert scores(outcome.compared("points"))["half_width"] > 0.035
-    assert outcome.wrong_but_reliable(least_reliable=0) < RARELY
+    assert outcome.wrong_but_reliable() < RARELY
 
 
 def test_a_result_uses_no_later_image_and_no_navigation_over_a_quarter_second_later(tmp_path):
